@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install submit test lint bench
+
+install: .venv/installed
+
+submit: install
+	@test -n "$(MODEL)" || { echo "Name a model: make submit MODEL=edn" >&2; exit 2; }
+	@$(BIN)/harness submit "$(MODEL)" $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest $(ARGS)
+
+# Every submission has a model.py, and mypy takes one module of a name at a time.
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy harness db docker/*.py submissions/_shared
+	for model in submissions/[a-z]*/; do $(BIN)/mypy $$model || exit 1; done
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	@echo "Installing the harness into .venv" >&2
+	@$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	@echo "Installing the harness, torch and the development tools into .venv" >&2
+	@$(BIN)/python -m pip install --quiet --editable ".[dev,models]"
+	@touch $@ .venv/installed

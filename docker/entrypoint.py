@@ -1,0 +1,128 @@
+"""Runs a Python model over a folder of images: `entrypoint.py INPUT OUTPUT`.
+
+It lies beside the author's model.py, in the container or in the process runner's folder, and needs
+only numpy and Pillow.
+"""
+
+import ctypes
+import importlib
+import os
+import platform
+import sys
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+THREADS = min(16, int(os.environ["SALIENCY_CORES"]))
+
+
+def load_model() -> Any:
+    device = os.environ["SALIENCY_DEVICE"]
+    module = importlib.import_module("model")
+    if not hasattr(module, "Model"):
+        sys.exit("model.py must define a class Model.")
+    torch = sys.modules.get("torch")
+    if device == "cuda" and torch and not torch.cuda.is_available():
+        sys.exit("The run is on CUDA, but torch finds no GPU. Check the driver, or use the CPU.")
+    assets = Path(os.environ["SALIENCY_ASSETS"])
+    return module.Model(device=device, assets=assets, ppd=float(os.environ["SALIENCY_PPD"]))
+
+
+def batches(paths: list[Path], size: int) -> Iterator[list[Path]]:
+    """Up to `size` images of one shape at a time."""
+    by_shape: dict[tuple[int, int], list[Path]] = {}
+    for path in paths:
+        with Image.open(path) as image:
+            by_shape.setdefault(image.size, []).append(path)
+    for group in by_shape.values():
+        for start in range(0, len(group), size):
+            yield group[start : start + size]
+
+
+def read(path: Path) -> NDArray[np.uint8]:
+    with Image.open(path) as image:
+        return np.array(image)
+
+
+def as_map(result: Any) -> NDArray[Any]:
+    """A copy, since the model may reuse its buffer while a thread is still writing it."""
+    if hasattr(result, "detach"):
+        result = result.detach().cpu().numpy()
+    saliency = np.array(result)
+    if saliency.ndim != 2 or saliency.dtype.kind not in "buif":
+        raise TypeError(f"A map is a 2-D array of numbers, not {saliency.dtype} {saliency.shape}.")
+    return saliency
+
+
+def write(saliency: NDArray[Any], folder: Path, stem: str) -> None:
+    if saliency.dtype in (np.uint8, np.uint16):
+        Image.fromarray(saliency).save(folder / f"{stem}.png", compress_level=1)
+    else:
+        np.save(folder / f"{stem}.npy", saliency)
+
+
+def predict(model: Any, paths: list[Path], images: list[NDArray[np.uint8]]) -> list[NDArray[Any]]:
+    names = ", ".join(path.name for path in paths)
+    sys.stdout.write(f"Predicting {names}\n")
+    try:
+        if hasattr(model, "predict_batch"):
+            return [as_map(result) for result in model.predict_batch(images)]
+        return [as_map(model.predict(image)) for image in images]
+    except Exception as error:
+        error.add_note(f"The model was predicting {names}.")
+        raise
+
+
+def run_on_all_cores(model: Any, groups: Iterator[list[Path]], output: Path) -> None:
+    def work(paths: list[Path]) -> None:
+        maps = predict(model, paths, [read(path) for path in paths])
+        for path, saliency in zip(paths, maps, strict=True):
+            write(saliency, output, path.stem)
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(work, groups))
+
+
+def run_in_order(model: Any, groups: Iterator[list[Path]], output: Path) -> None:
+    """The model stays on the main thread; others decode ahead of it and encode behind it."""
+    reads: deque[tuple[list[Path], Iterator[NDArray[np.uint8]]]] = deque()
+    writes: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(THREADS) as pool:
+        while True:
+            reads.extend((paths, pool.map(read, paths)) for paths in islice(groups, 3 - len(reads)))
+            if not reads:
+                break
+            paths, images = reads.popleft()
+            for path, saliency in zip(paths, predict(model, paths, list(images)), strict=True):
+                writes.append(pool.submit(write, saliency, output, path.stem))
+            while len(writes) > 2 * max(len(paths), THREADS):
+                writes.popleft().result()
+        for pending in writes:
+            pending.result()
+
+
+def reuse_freed_memory() -> None:
+    """By default glibc hands large arrays back to the kernel, and every new one faults in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max, arena_max = -1, -4, -8
+        for option, value in ((trim_threshold, 2**30), (mmap_max, 0), (arena_max, 1)):
+            ctypes.CDLL(None).mallopt(option, value)
+
+
+def main(input_folder: Path, output_folder: Path) -> None:
+    reuse_freed_memory()
+    model = load_model()
+    groups = batches(sorted(input_folder.iterdir()), getattr(model, "batch_size", 1))
+    run = run_on_all_cores if getattr(model, "thread_safe", False) else run_in_order
+    run(model, groups, output_folder)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -1,0 +1,34 @@
+"""Downloads by the host, from a local mirror where there is one."""
+
+import logging
+import os
+from pathlib import Path
+
+import pooch
+
+from harness.digests import file_digest
+from harness.errors import HarnessError
+from harness.progress import step
+
+TIMEOUT_S = 30
+
+
+def fetch(url: str, sha256: str | None, owner: str, name: str, folder: Path) -> Path:
+    """The file `name` of a model or data set: in `$HARNESS_MIRROR/<owner>/`, or downloaded."""
+    mirror = os.environ.get("HARNESS_MIRROR")
+    if mirror and (copy := Path(mirror, owner, name)).is_file():
+        if sha256 and file_digest(copy) != sha256:
+            raise HarnessError(f"{copy} does not have the pinned SHA-256 {sha256}. Replace it.")
+        return copy
+    pooch.get_logger().setLevel(logging.WARNING)
+    try:
+        with step(f"Downloading {url}"):
+            downloader = pooch.HTTPDownloader(timeout=TIMEOUT_S)
+            return Path(pooch.retrieve(url, sha256, Path(name).name, folder, downloader=downloader))
+    except OSError as error:
+        raise HarnessError(
+            f"Cannot download {url} ({type(error).__name__}). Fetch it by other means, save it as "
+            f"DIR/{owner}/{name} and set HARNESS_MIRROR=DIR."
+        ) from error
+    except ValueError as error:
+        raise HarnessError(f"{url} does not have the pinned SHA-256 {sha256}.") from error

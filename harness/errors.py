@@ -1,0 +1,14 @@
+"""The one exception that users are meant to read."""
+
+from collections.abc import Iterable
+
+
+class HarnessError(Exception):
+    """A problem with the user's input or machine. Its message gives the cause and the fix."""
+
+
+def some_of(names: Iterable[object], shown: int = 5) -> str:
+    """The first few names, for a message."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - shown:,} more" if len(texts) > shown else ""
+    return ", ".join(texts[:shown]) + rest

@@ -1,0 +1,141 @@
+"""One map file to one 2-D array. Sizes are checked before anything is decoded."""
+
+import io
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from harness.errors import HarnessError, some_of
+from harness.images import MAX_PIXELS, check_size
+
+MAX_FILE_BYTES = 8 * MAX_PIXELS + 2**20
+# Lossy formats leave the channels of a grey picture a level or two apart.
+GREY_TOLERANCE = 2
+
+
+def read_map(path: Path) -> NDArray[Any]:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise HarnessError(f"it is larger than {MAX_FILE_BYTES >> 20} MB")
+    try:
+        values = READERS[path.suffix.lower()](path)
+    except HarnessError:
+        raise
+    except Exception as error:  # Each decoder has errors of its own for a damaged file.
+        reason = str(error).replace(str(path), path.name).partition(" <_io")[0]
+        raise HarnessError(f"it is not a readable {path.suffix} file ({reason})") from error
+    return as_plane(values)
+
+
+def as_plane(values: NDArray[Any]) -> NDArray[Any]:
+    """Without the batch and channel axes that networks and colour formats leave on a map."""
+    if values.dtype.kind not in "buif":
+        raise HarnessError(f"it holds {values.dtype}, not real numbers")
+    while values.ndim > 2 and values.shape[0] == 1 and not (values.ndim == 3 >= values.shape[2]):
+        values = values[0]
+    if values.ndim == 3 and values.shape[2] <= 4:
+        values = _grey(values)
+    if values.ndim != 2 or values.size == 0:
+        raise HarnessError(f"its shape is {values.shape}, not rows by columns")
+    return values
+
+
+def check_shape(shape: Sequence[int]) -> None:
+    """For arrays, whose smallest axis may be channels."""
+    check_size(math.prod(shape) // (min(*shape, 4) or 1 if len(shape) > 2 else 1))
+
+
+def _grey(values: NDArray[Any]) -> NDArray[Any]:
+    if values.shape[2] in (2, 4):
+        values, alpha = values[..., :-1], values[..., -1]
+        if alpha.min() != alpha.max():
+            raise HarnessError("it is partly transparent, like an overlay. Save the plain values")
+    grey = values[..., values.shape[2] // 2]
+    tolerance = GREY_TOLERANCE if values.dtype == np.uint8 else 0
+    for channel in np.moveaxis(values, 2, 0):
+        same = np.array_equal(channel, grey)
+        if not same and np.abs(np.subtract(channel, grey, dtype=float)).max() > tolerance:
+            raise HarnessError(
+                "it is a colour heat map, whose brightness is not its saliency. Save it in grey"
+            )
+    return grey
+
+
+def _picture(path: Path) -> NDArray[Any]:
+    data = path.read_bytes()
+    with Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "BMP", "PPM", "WEBP"]) as image:
+        check_size(image.width * image.height)
+        if image.format == "PNG":
+            # Twice as fast as Pillow, which also drops the low byte of 16-bit colour.
+            return imagecodecs.png_decode(data)
+        return np.asarray(image.convert("RGB") if image.mode in ("P", "CMYK") else image)
+
+
+def _tiff(path: Path) -> NDArray[Any]:
+    import tifffile
+
+    with tifffile.TiffFile(path) as tiff:
+        page = tiff.pages.first
+        check_shape(page.shape)
+        values = page.asarray()
+        if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
+            return (page.colormap.T >> 8).astype(np.uint8)[values]
+        if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and values.dtype.kind in "bu":
+            return ~values
+        return np.moveaxis(values, 0, 2) if page.axes == "SYX" else values
+
+
+def _npy(path: Path) -> NDArray[Any]:
+    # Mapping the file fails for a pickle, and for a header that declares more than there is.
+    values = np.lib.format.open_memmap(path, mode="r")
+    check_shape(values.shape)
+    return np.asarray(values)
+
+
+def _mat(path: Path) -> NDArray[Any]:
+    import h5py
+    from scipy.io import loadmat, whosmat
+
+    if h5py.is_hdf5(path):  # MATLAB's -v7.3, which stores arrays transposed
+        with h5py.File(path) as file:
+            arrays = hdf5_arrays(file)
+            name = _only_matrix({name: array.shape for name, array in arrays.items()})
+            return np.asarray(arrays[name]).T
+    containers = ("cell", "struct", "char", "sparse", "object")
+    name = _only_matrix({n: shape for n, shape, kind in whosmat(path) if kind not in containers})
+    return np.asarray(loadmat(path, variable_names=[name])[name])
+
+
+def hdf5_arrays(file: Any) -> dict[str, Any]:
+    """The arrays that lie in the file itself. HDF5 can also point to any other file."""
+    import h5py
+
+    found = {}
+
+    def visit(name: str, item: Any) -> None:
+        if isinstance(item, h5py.Dataset) and not item.external and not item.is_virtual:
+            found[name] = item
+
+    file.visititems(visit)
+    return found
+
+
+def _only_matrix(shapes: dict[str, tuple[int, ...]]) -> str:
+    matrices = [name for name, shape in shapes.items() if len(shape) > 1 and min(shape[:2]) > 1]
+    if len(matrices) != 1:
+        raise HarnessError(f"it must hold one matrix, and has: {some_of(matrices) or 'none'}")
+    check_shape(shapes[matrices[0]])
+    return matrices[0]
+
+
+READERS: dict[str, Callable[[Path], NDArray[Any]]] = {
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".webp"), _picture),
+    **dict.fromkeys((".tif", ".tiff"), _tiff),
+    ".npy": _npy,
+    ".mat": _mat,
+}

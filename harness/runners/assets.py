@@ -1,0 +1,35 @@
+"""The folder of weights and other files that a model finds at `SALIENCY_ASSETS`."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from harness import resources
+from harness.digests import digest, short
+from harness.submission import Submission
+from harness.workspace import move_into_place, share_with_containers
+
+
+def stage_assets(submission: Submission) -> Path:
+    """Copies, so that the mount shows nothing else of the submission's folder or the mirror."""
+    assets = submission.manifest.assets
+    pins = [(asset.file, asset.sha256) for asset in assets]
+    folder = resources.cache("assets") / short(digest(pins, submission.local_assets_digest))
+    if folder.is_dir():
+        return folder
+
+    from harness.downloads import fetch
+
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        staged = Path(scratch, "assets")
+        staged.mkdir()
+        for asset in assets:
+            if asset.url is None:
+                source = submission.local_assets[asset.file]
+            else:
+                source = fetch(asset.url, asset.sha256, submission.name, asset.file, Path(scratch))
+            (staged / asset.file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, staged / asset.file)
+        share_with_containers(staged)
+        move_into_place(staged, folder)
+    return folder

@@ -1,0 +1,107 @@
+"""Runs a model as a local process, for hosts without Docker. Nothing isolates it."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import venv
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+from filelock import FileLock
+from packaging.requirements import Requirement
+
+from harness import resources
+from harness.choices import Device
+from harness.digests import digest, short
+from harness.errors import HarnessError
+from harness.progress import step
+from harness.runners.devices import host_has_gpu
+from harness.runners.job import MAX_LOG_BYTES, Job, RunError, supervise
+from harness.runners.packages import pip, plan_layers, uses_torch, with_torch_build
+from harness.submission import Submission
+
+
+class ProcessRunner:
+    isolated = False
+
+    def __init__(self, submission: Submission, python: Path | None) -> None:
+        if submission.has_dockerfile:
+            raise HarnessError(f"{submission.name} has a Dockerfile, so it needs Docker.")
+        if python is not None:
+            if not (found := shutil.which(python)):
+                raise HarnessError(f"--python {python} is not a program that can be run.")
+            python = Path(found).absolute()
+        elif all(map(_is_installed, submission.requirements)):
+            python = Path(sys.executable)
+        self.submission = submission
+        self.python = python
+
+    def has_gpu(self) -> bool:
+        if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not host_has_gpu():
+            return False
+        if self.python is None or not uses_torch(self.submission.requirements):
+            return True
+        probe = [str(self.python), "-c", "import torch; assert torch.cuda.is_available()"]
+        return subprocess.run(probe, capture_output=True, check=False).returncode == 0
+
+    def prepare(self, device: Device) -> None:
+        if self.python is None:
+            self.python = _environment(self.submission, device)
+
+    def run(self, job: Job) -> None:
+        with tempfile.TemporaryDirectory() as code, job.log.open("wb") as log:
+            for name, path in self.submission.code.items():
+                Path(code, name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(path, Path(code, name))
+            process = subprocess.Popen(
+                [str(self.python), "-u", "_entrypoint.py", job.images, job.output],
+                cwd=code,
+                env=os.environ | job.environment(str(job.assets)),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+
+            def exit_code() -> int | None:
+                if job.log.stat().st_size > MAX_LOG_BYTES:
+                    raise RunError(f"The model was stopped: its log is over {MAX_LOG_BYTES:,} bytes.")
+                return process.poll()
+
+            try:
+                status = supervise(job, exit_code)
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+        if status != 0:
+            raise RunError(f"The model exited with status {status}.")
+
+
+def _is_installed(requirement: Requirement) -> bool:
+    if requirement.marker and not requirement.marker.evaluate():
+        return True
+    try:
+        return requirement.specifier.contains(metadata.version(requirement.name), prereleases=True)
+    except metadata.PackageNotFoundError:
+        return False
+
+
+def _environment(submission: Submission, device: Device) -> Path:
+    """The Python of a cached virtual environment with the packages that the image would have."""
+    requirements = plan_layers(submission.requirements)[-1].requirements
+    folder = resources.cache("environments") / short(digest(requirements, device, sys.version))
+    python, complete = folder / "bin" / "python", folder / "complete"
+    with FileLock(folder.with_suffix(".lock")):
+        if not complete.exists():
+            with step(f"Installing the packages of {submission.name} into {folder} (once)"):
+                venv.create(folder, clear=True, with_pip=True, symlinks=True)
+                with_torch_build(
+                    requirements, device, lambda texts: pip("install", *texts, python=python)
+                )
+            complete.touch()
+    return python

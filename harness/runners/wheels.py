@@ -1,0 +1,76 @@
+"""Wheels for the image's platform and Python, downloaded by a host that may have neither."""
+
+import zipfile
+from collections.abc import Sequence
+from email import message_from_bytes
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name, parse_wheel_filename
+
+from harness.errors import HarnessError, some_of
+from harness.runners.packages import pip
+
+PYTHON = "3.11"
+GLIBC_MINOR = 36  # Debian bookworm
+
+
+def download_wheels(requirements: Sequence[str], machine: str, folder: Path) -> None:
+    """Fill `folder` with all that `requirements` take on a `machine` such as x86_64."""
+    platforms = [f"manylinux_2_{minor}_{machine}" for minor in range(GLIBC_MINOR, 4, -1)]
+    platforms += [f"manylinux2014_{machine}", f"linux_{machine}"]
+    options = [f"--dest={folder}", f"--python-version={PYTHON}", "--implementation=cp"]
+    options += [f"--platform={platform}" for platform in platforms]
+
+    # Whatever those options say, pip tests markers against the host. So we follow the markers as
+    # the image will, and ask by name for what pip passed over, such as CUDA's libraries on a Mac.
+    asked: set[str] = set()
+    while missing := _missing(requirements, machine, folder):
+        if missing <= asked:
+            raise HarnessError(f"No wheels for the model's image satisfy {some_of(missing)}.")
+        asked |= missing
+        pip("download", *options, *sorted(asked))
+
+
+def _missing(requirements: Sequence[str], machine: str, folder: Path) -> set[str]:
+    """What the requirements and their dependencies need, that no wheel in the folder gives."""
+    image = {
+        "implementation_name": "cpython",
+        "os_name": "posix",
+        "platform_machine": machine,
+        "platform_python_implementation": "CPython",
+        "platform_system": "Linux",
+        "python_full_version": f"{PYTHON}.2",
+        "python_version": PYTHON,
+        "sys_platform": "linux",
+    }
+    wheels = sorted((*parse_wheel_filename(path.name)[:2], path) for path in folder.glob("*.whl"))
+    missing, seen = set(), set()
+    pending = [(text, "") for text in requirements]
+    while pending:
+        text, extra = item = pending.pop()
+        requirement = Requirement(text)
+        marker, requirement.marker = requirement.marker, None
+        if item in seen or (marker and not marker.evaluate(image | {"extra": extra})):
+            continue
+        seen.add(item)
+        if requirement.url:
+            raise HarnessError(f"A dependency is a URL ({text}). That needs a Dockerfile.")
+        matches = [
+            path
+            for name, version, path in wheels
+            if name == canonicalize_name(requirement.name)
+            and requirement.specifier.contains(version, prereleases=True)
+        ]
+        if not matches:
+            missing.add(str(requirement))
+            continue
+        needs = _dependencies(matches[-1])
+        pending += [(need, extra) for need in needs for extra in ("", *requirement.extras)]
+    return missing
+
+
+def _dependencies(wheel: Path) -> list[str]:
+    with zipfile.ZipFile(wheel) as archive:
+        name = min((n for n in archive.namelist() if n.endswith(".dist-info/METADATA")), key=len)
+        return message_from_bytes(archive.read(name)).get_all("Requires-Dist", [])

@@ -1,0 +1,32 @@
+"""Two decorators that the scorer's threads depend on."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Value = TypeVar("Value")
+
+
+def kernel(function: Function) -> Function:
+    """Compile a loop once per machine, to run without the GIL."""
+    return cast(Function, numba.njit(function, nogil=True, cache=True, error_model="numpy"))
+
+
+def vector_kernel(function: Function) -> Function:
+    """The same, free to reorder sums so that they vectorise. Its inputs must be finite."""
+    options = {"nogil": True, "cache": True, "error_model": "numpy", "fastmath": True}
+    return cast(Function, numba.njit(function, **options))
+
+
+class once(Generic[Value]):  # noqa: N801
+    """`cached_property` without Python 3.11's lock, which makes all instances take turns."""
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self.compute = compute
+        self.__doc__ = compute.__doc__
+
+    def __get__(self, instance: object, owner: type) -> Value:
+        value = vars(instance)[self.compute.__name__] = self.compute(instance)
+        return value

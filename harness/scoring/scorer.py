@@ -1,0 +1,112 @@
+"""Scores a model's maps on a part, on all cores, holding a few images at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Protocol
+
+from numpy.typing import NDArray
+
+from harness.choices import Output
+from harness.errors import HarnessError
+from harness.fixations import Fixations, Shape
+from harness.parallel import map_in_threads
+from harness.scoring import metrics as definitions
+from harness.scoring.comparison import Comparison
+from harness.scoring.filters import resize
+from harness.scoring.log_density import LogDensity, MeanDensity, looks_like_log_density
+from harness.scoring.protocols import Basis, Metric
+from harness.scoring.saliency import SaliencyMap
+from harness.scoring.truth import GroundTruth, Part
+
+
+class Maps(Protocol):
+    def read(self, image: str) -> NDArray[Any]: ...
+
+    def label(self, image: str) -> str:
+        """What to call the image's map in a message."""
+
+
+class ImageScores(NamedTuple):
+    image: str
+    values: dict[Metric, float]
+    resized: bool = False
+
+
+def score_maps(
+    part: Part, maps: Maps, metrics: Sequence[Metric], output: Output, jobs: int | None = None
+) -> Iterator[ImageScores]:
+    """Every image's scores, in no particular order. A map that cannot be scored is an error."""
+
+    def score_map(image: Fixations) -> ImageScores:
+        with _naming(maps.label(image.image)):
+            values = maps.read(image.image)
+            saliency = SaliencyMap(values)
+            if looks_like_log_density(saliency):
+                raise HarnessError("it is a log density. Declare the output as log-density")
+            if resized := values.shape != image.shape:
+                saliency = _fit(saliency, image.shape)
+            scores = measure(metrics, GroundTruth(part, image), lambda _: saliency)
+            return ImageScores(image.image, scores, resized)
+
+    def read_log_density(image: Fixations) -> LogDensity:
+        with _naming(maps.label(image.image)):
+            values = maps.read(image.image)
+            if values.shape != image.shape:
+                raise HarnessError(_mismatch(values.shape, image.shape, "a log density must match"))
+            return LogDensity(values)
+
+    def score_log_density(image: Fixations) -> ImageScores:
+        model, truth = read_log_density(image), GroundTruth(part, image)
+        with _naming(maps.label(image.image)):
+            scores = measure(metrics, truth, lambda on: model.best_map(on, part.sigma_px, mean))
+        return ImageScores(image.image, scores)
+
+    mean = None
+    shuffled = len(part.images) > 1 and any(metric.basis is Basis.SHUFFLED for metric in metrics)
+    if output is Output.LOG_DENSITY and shuffled:
+        models = map_in_threads(read_log_density, part.images, jobs)
+        mean = MeanDensity(part.images, (model.probabilities for model in models))
+    score = score_log_density if output is Output.LOG_DENSITY else score_map
+    return map_in_threads(score, by_shape(part), jobs)
+
+
+def by_shape(part: Part) -> list[Fixations]:
+    """The order in which what is cached for a shape is used best."""
+    return sorted(part.images, key=lambda image: image.shape)
+
+
+def measure(
+    metrics: Sequence[Metric], truth: GroundTruth, map_for: Callable[[Basis], SaliencyMap]
+) -> dict[Metric, float]:
+    maps = {basis: map_for(basis) for basis in {metric.basis for metric in metrics}}
+    pairs = {saliency: Comparison(saliency, truth) for saliency in maps.values()}
+    return {m: getattr(definitions, m.function)(pairs[maps[m.basis]]) for m in metrics}
+
+
+@contextmanager
+def _naming(label: str) -> Iterator[None]:
+    try:
+        yield
+    except HarnessError as error:
+        raise HarnessError(f"Cannot score {label}: {error}.") from None
+
+
+def _fit(saliency: SaliencyMap, shape: Shape) -> SaliencyMap:
+    size = saliency.values.shape
+    if not _same_proportions(size, shape):
+        transposed = _same_proportions(size[::-1], shape)
+        reason = "it looks transposed" if transposed else "only the same proportions are resized"
+        raise HarnessError(_mismatch(size, shape, reason))
+    # Clipped, since overshoot below 0 would shift the whole map, and ripples would break its ties.
+    # Single precision drops the rounding errors that would do the same.
+    resized = resize(saliency.values.astype(float), shape).clip(saliency.low, saliency.high)
+    return SaliencyMap(resized if saliency.values.dtype == float else resized.astype("float32"))
+
+
+def _same_proportions(one: Shape, other: Shape) -> bool:
+    """Whether one zoom gives the smaller from the larger, to within a pixel on the shorter side."""
+    return abs(one[0] * other[1] - one[1] * other[0]) <= max(*one, *other)
+
+
+def _mismatch(size: Shape, shape: Shape, reason: str) -> str:
+    return f"it is {size[1]}x{size[0]} and its image is {shape[1]}x{shape[0]}; {reason}"

@@ -1,0 +1,81 @@
+"""What a map is scored against: an image's fixations, and those on the rest of its part."""
+
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.fixations import Fixations, Shape, flat_pixels
+from harness.scoring.centre_prior import CentrePrior
+from harness.scoring.compiling import once
+from harness.scoring.density import fixation_density
+
+
+class Pixels(NamedTuple):
+    """Distinct flat indices in rising order, and how often each was fixated."""
+
+    index: NDArray[np.intp]
+    count: NDArray[np.intp]
+
+
+class Part:
+    """The images that are scored together. They are each other's negatives and centre prior."""
+
+    def __init__(self, images: Sequence[Fixations], sigma_px: float) -> None:
+        self.images = images
+        self.sigma_px = sigma_px
+        sizes = [len(image) for image in images]
+        self._y = np.concatenate([image.y for image in images])
+        self._x = np.concatenate([image.x for image in images])
+        heights, widths = np.repeat(np.array([image.shape for image in images]).T, sizes, axis=1)
+        self._shapes = heights, widths
+        self._lock = threading.Lock()
+        self._prior: CentrePrior | None = None
+        # Scorers go through the images shape by shape, so a few are enough.
+        self.pooled = lru_cache(maxsize=4)(self._pool)
+
+    def _pool(self, shape: Shape) -> Pixels:
+        """All fixations, on an image of this shape. An image's own are subtracted afterwards."""
+        pixels = flat_pixels(self._y, self._x, self._shapes, shape)
+        return Pixels(*np.unique(pixels, return_counts=True))
+
+    @property
+    def prior(self) -> CentrePrior:
+        with self._lock:
+            if self._prior is None:
+                self._prior = CentrePrior(self.images)
+            return self._prior
+
+
+class GroundTruth:
+    def __init__(self, part: Part, image: Fixations, scored: Fixations | None = None) -> None:
+        """`scored` narrows the image's fixations to some observers'."""
+        self.part = part
+        self.image = image
+        self.fixations = image if scored is None else scored
+
+    @once
+    def fixated(self) -> Pixels:
+        return Pixels(*np.unique(self.fixations.pixels(), return_counts=True))
+
+    @once
+    def density(self) -> NDArray[np.float32]:
+        return fixation_density(*self.fixated, self.image.shape, self.part.sigma_px)
+
+    @once
+    def pooled(self) -> Pixels:
+        return self.part.pooled(self.image.shape)
+
+    @once
+    def own(self) -> Pixels:
+        """This image's share of the pool."""
+        return Pixels(*np.unique(self.image.pixels(), return_counts=True))
+
+    @once
+    def only_own(self) -> NDArray[np.intp]:
+        """The pooled pixels that no other image has."""
+        everyone = self.pooled.count[np.searchsorted(self.pooled.index, self.own.index)]
+        return self.own.index[everyone == self.own.count]
