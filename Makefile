@@ -32,5 +32,5 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	@echo "Installing the harness, torch and the development tools into .venv" >&2
-	@$(BIN)/python -m pip install --quiet --editable ".[dev,models]"
+	@$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	@touch $@ .venv/installed

@@ -61,3 +61,23 @@ class Format(StrEnum):
     JSON = "json"
     MARKDOWN = "markdown"
     LATEX = "latex"
+
+
+class Units(StrEnum):
+    PIXELS = "pixels"
+    FRACTIONS = "fractions"
+
+
+class Layout(StrEnum):
+    """How a data set's files are arranged."""
+
+    TABLE = "table"
+    FIXATION_IMAGES = "fixation-images"
+    CAT2000 = "cat2000"
+    MASSVIS = "massvis"
+    MIT1003 = "mit1003"
+    OSIE = "osie"
+    PYSALIENCY = "pysaliency"
+    SALICON = "salicon"
+    STOCKCHART = "stockchart"
+    TASKVIS = "taskvis"

@@ -5,6 +5,10 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from harness import resources
+
+REMEMBERED_FROM_BYTES = 2**24
+
 
 def digest(*parts: object) -> str:
     """SHA-256 of values that JSON can hold."""
@@ -14,6 +18,18 @@ def digest(*parts: object) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def remembered_digest(path: Path) -> str:
+    """For weights, which are too large to read every night. Any write changes a file's ctime."""
+    status = path.stat()
+    if status.st_size < REMEMBERED_FROM_BYTES:
+        return file_digest(path)
+    identity = digest(str(path), status.st_ino, status.st_size, status.st_ctime_ns)
+    memo = resources.cache("digests") / identity
+    if not memo.exists() or len(known := memo.read_text()) != len(identity):
+        memo.write_text(known := file_digest(path))
+    return known
 
 
 def files_digest(files: Mapping[str, Path]) -> str:

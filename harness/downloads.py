@@ -6,29 +6,37 @@ from pathlib import Path
 
 import pooch
 
-from harness.digests import file_digest
 from harness.errors import HarnessError
 from harness.progress import step
 
 TIMEOUT_S = 30
 
 
-def fetch(url: str, sha256: str | None, owner: str, name: str, folder: Path) -> Path:
-    """The file `name` of a model or data set: in `$HARNESS_MIRROR/<owner>/`, or downloaded."""
+def fetch(url: str, checksum: str | None, owner: str, name: str, folder: Path) -> Path:
+    """The file `name` of a model or data set: in `$HARNESS_MIRROR/<owner>/`, or downloaded.
+
+    `checksum` is `sha256:...` or `md5:...`.
+    """
     mirror = os.environ.get("HARNESS_MIRROR")
     if mirror and (copy := Path(mirror, owner, name)).is_file():
-        if sha256 and file_digest(copy) != sha256:
-            raise HarnessError(f"{copy} does not have the pinned SHA-256 {sha256}. Replace it.")
+        if checksum and checksum != _checksum_like(checksum, copy):
+            raise HarnessError(f"{copy} does not have the pinned checksum {checksum}. Replace it.")
         return copy
     pooch.get_logger().setLevel(logging.WARNING)
     try:
         with step(f"Downloading {url}"):
             downloader = pooch.HTTPDownloader(timeout=TIMEOUT_S)
-            return Path(pooch.retrieve(url, sha256, Path(name).name, folder, downloader=downloader))
+            path = pooch.retrieve(url, checksum, Path(name).name, folder, downloader=downloader)
     except OSError as error:
         raise HarnessError(
             f"Cannot download {url} ({type(error).__name__}). Fetch it by other means, save it as "
             f"DIR/{owner}/{name} and set HARNESS_MIRROR=DIR."
         ) from error
     except ValueError as error:
-        raise HarnessError(f"{url} does not have the pinned SHA-256 {sha256}.") from error
+        raise HarnessError(f"{url} does not have the pinned checksum {checksum}.") from error
+    return Path(path)
+
+
+def _checksum_like(checksum: str, path: Path) -> str:
+    algorithm = checksum.partition(":")[0]
+    return f"{algorithm}:{pooch.file_hash(path, algorithm)}"

@@ -7,6 +7,10 @@ class HarnessError(Exception):
     """A problem with the user's input or machine. Its message gives the cause and the fix."""
 
 
+class MapError(HarnessError):
+    """A map that cannot be scored, now or later."""
+
+
 def some_of(names: Iterable[object], shown: int = 5) -> str:
     """The first few names, for a message."""
     texts = [str(name) for name in names]

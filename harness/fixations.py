@@ -1,11 +1,13 @@
 """Where people looked on one image."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Shape = tuple[int, int]
+"""Height, then width."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,15 +18,21 @@ class Fixations:
     shape: Shape
     x: NDArray[np.float64]
     y: NDArray[np.float64]
-    observer: NDArray[np.intp] | None = None
-    """A number for each person, where it is known who looked."""
+    details: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """What else is known of each fixation: `observer`, `bar`, `trial`, `answer`, `correct`."""
+    category: str = ""
 
     def __len__(self) -> int:
         return len(self.x)
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Fixations":
-        observer = None if self.observer is None else self.observer[chosen]
-        return Fixations(self.image, self.shape, self.x[chosen], self.y[chosen], observer)
+    @property
+    def observer(self) -> NDArray[np.str_] | None:
+        return self.details.get("observer")
+
+    def where(self, chosen: NDArray[Any]) -> "Fixations":
+        details = {name: values[chosen] for name, values in self.details.items()}
+        x, y = self.x[chosen], self.y[chosen]
+        return Fixations(self.image, self.shape, x, y, details, self.category)
 
     def pixels(self, shape: Shape | None = None) -> NDArray[np.intp]:
         """Each fixation's flat index on this image or, scaled, on one of another shape."""
@@ -32,16 +40,16 @@ class Fixations:
 
 
 def flat_pixels(
-    y: NDArray[np.float64],
-    x: NDArray[np.float64],
-    own: Shape | tuple[NDArray[np.intp], NDArray[np.intp]],
-    shape: Shape,
+    y: NDArray[np.float64], x: NDArray[np.float64], own: tuple[Any, Any], shape: Shape
 ) -> NDArray[np.intp]:
+    """`own` is the shape of the image that the points lie on, or each point's."""
     height, width = shape
     rows = np.minimum((y * (height / own[0])).astype(np.intp), height - 1)
     columns = np.minimum((x * (width / own[1])).astype(np.intp), width - 1)
-    return rows * width + columns
+    return np.asarray(rows * width + columns)
 
 
-def on_image(x: NDArray[np.float64], y: NDArray[np.float64], shape: Shape) -> NDArray[np.bool_]:
-    return (x >= 0) & (x < shape[1]) & (y >= 0) & (y < shape[0])
+def on_image(
+    x: NDArray[np.float64], y: NDArray[np.float64], shape: tuple[Any, Any]
+) -> NDArray[np.bool_]:
+    return np.asarray((x >= 0) & (x < shape[1]) & (y >= 0) & (y < shape[0]))

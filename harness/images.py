@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 from PIL import Image
+from PIL.ImageFile import ImageFile
 
 from harness.errors import HarnessError
 from harness.fixations import Shape
@@ -43,13 +44,21 @@ def is_clutter(name: str) -> bool:
     return any(part == "__MACOSX" or part.startswith(".") for part in parts)
 
 
+def has_images(folder: Path) -> bool:
+    return folder.is_dir() and any(map(_is_image, folder.iterdir()))
+
+
+def _is_image(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not is_clutter(path.name)
+
+
 def find_images(folder: Path) -> dict[str, Path]:
     """The folder's images by name, which is the file's name without its extension."""
     if not folder.is_dir():
         raise HarnessError(f"{folder} is not a folder.")
     images: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
-        if path.suffix.lower() in SUFFIXES and not is_clutter(path.name):
+        if _is_image(path):
             name = plain_name(path.stem).replace("/", "_")
             if (twin := images.setdefault(name, path)) != path:
                 raise HarnessError(f"{twin} and {path.name} have the same name. Keep one.")
@@ -61,6 +70,11 @@ def find_images(folder: Path) -> dict[str, Path]:
 def image_shape(path: Path) -> Shape:
     with _opened(path) as image:
         return image.height, image.width
+
+
+def read_rgb(path: Path) -> Image.Image:
+    with _opened(path) as image:
+        return _as_rgb(image)
 
 
 def stage_images(images: Mapping[str, Path], folder: Path) -> Iterator[Path]:
@@ -96,9 +110,11 @@ def _as_rgb(image: Image.Image) -> Image.Image:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(path: Path) -> Iterator[ImageFile]:
     try:
-        with Image.open(path, formats=["PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM"]) as image:
+        with Image.open(
+            path, formats=["PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM"]
+        ) as image:
             check_size(image.width * image.height)
             yield image
     except (HarnessError, OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:

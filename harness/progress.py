@@ -1,6 +1,6 @@
 """Messages and progress bars, all on stderr."""
 
-import re
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,17 +9,13 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from harness.terminal import printable
+
 Item = TypeVar("Item")
 
 LOG_INTERVAL_S = 15
-CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
-
-
-def printable(text: str) -> str:
-    """The text without characters that a terminal would obey."""
-    return CONTROL_CHARACTERS.sub("\ufffd", text)
 
 
 def note(message: str, style: str | None = None) -> None:
@@ -29,7 +25,7 @@ def note(message: str, style: str | None = None) -> None:
 @contextmanager
 def step(title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Show a long step. The function that this yields takes the number of items done so far."""
-    if not console.is_terminal:
+    if not console.is_terminal or threading.current_thread() is not threading.main_thread():
         yield _log_lines(title, total)
         return
     columns = (

@@ -9,12 +9,13 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from harness import resources
 from harness.choices import Reference
-from harness.digests import digest, files_digest
+from harness.digests import digest, files_digest, remembered_digest
 from harness.errors import HarnessError
-from harness.manifest import MANIFEST, Manifest, read_manifest
-from harness.textfiles import read_text
+from harness.manifest import MANIFEST, Manifest
+from harness.tables.text import read_text
 from harness.workspace import is_workspace
 
+ENTRY_POINT = "_entrypoint.py"
 MAX_CODE_BYTES = 100 * 2**20
 MAX_FILES = 20_000
 
@@ -34,12 +35,13 @@ class Submission:
         return self.manifest.name
 
     @property
-    def has_dockerfile(self) -> bool:
-        return "Dockerfile" in self.code
+    def is_python(self) -> bool:
+        """Whether our entry point runs it, and not an image of the author's."""
+        return ENTRY_POINT in self.code
 
     @cached_property
     def local_assets_digest(self) -> str:
-        return files_digest(self.local_assets)
+        return digest({name: remembered_digest(path) for name, path in self.local_assets.items()})
 
     @cached_property
     def digest(self) -> str:
@@ -65,7 +67,7 @@ def load_submission(model: str) -> Submission:
             f"nor a folder with a {MANIFEST}."
         )
     files = _own_files(folder)
-    manifest = read_manifest(folder)
+    manifest = Manifest.from_toml(folder / MANIFEST)
     built_in = folder.parent == resources.SUBMISSIONS
     if not built_in:
         check_name_is_free(manifest.name)
@@ -79,11 +81,12 @@ def load_submission(model: str) -> Submission:
     _check_code_size(files)
 
     code = files | _shared_code(manifest)
-    if "Dockerfile" in files:
+    if "Dockerfile" in files or manifest.container:
+        code.pop(ENTRY_POINT, None)
         return Submission(manifest, folder, built_in, code, local_assets, ())
     if "model.py" not in files:
-        raise HarnessError(f"{folder} needs a model.py or a Dockerfile.")
-    code["_entrypoint.py"] = resources.ENTRY_POINT
+        raise HarnessError(f"{folder} needs a model.py, a Dockerfile or a [container] image.")
+    code[ENTRY_POINT] = resources.ENTRY_POINT
     listing = files.get("requirements.txt")
     requirements = read_requirements(listing) if listing else ()
     return Submission(manifest, folder, built_in, code, local_assets, requirements)

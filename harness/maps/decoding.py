@@ -13,10 +13,9 @@ from PIL import Image
 
 from harness.errors import HarnessError, some_of
 from harness.images import MAX_PIXELS, check_size
+from harness.maps.planes import as_plane
 
 MAX_FILE_BYTES = 8 * MAX_PIXELS + 2**20
-# Lossy formats leave the channels of a grey picture a level or two apart.
-GREY_TOLERANCE = 2
 
 
 def read_map(path: Path) -> NDArray[Any]:
@@ -32,38 +31,9 @@ def read_map(path: Path) -> NDArray[Any]:
     return as_plane(values)
 
 
-def as_plane(values: NDArray[Any]) -> NDArray[Any]:
-    """Without the batch and channel axes that networks and colour formats leave on a map."""
-    if values.dtype.kind not in "buif":
-        raise HarnessError(f"it holds {values.dtype}, not real numbers")
-    while values.ndim > 2 and values.shape[0] == 1 and not (values.ndim == 3 >= values.shape[2]):
-        values = values[0]
-    if values.ndim == 3 and values.shape[2] <= 4:
-        values = _grey(values)
-    if values.ndim != 2 or values.size == 0:
-        raise HarnessError(f"its shape is {values.shape}, not rows by columns")
-    return values
-
-
 def check_shape(shape: Sequence[int]) -> None:
     """For arrays, whose smallest axis may be channels."""
     check_size(math.prod(shape) // (min(*shape, 4) or 1 if len(shape) > 2 else 1))
-
-
-def _grey(values: NDArray[Any]) -> NDArray[Any]:
-    if values.shape[2] in (2, 4):
-        values, alpha = values[..., :-1], values[..., -1]
-        if alpha.min() != alpha.max():
-            raise HarnessError("it is partly transparent, like an overlay. Save the plain values")
-    grey = values[..., values.shape[2] // 2]
-    tolerance = GREY_TOLERANCE if values.dtype == np.uint8 else 0
-    for channel in np.moveaxis(values, 2, 0):
-        same = np.array_equal(channel, grey)
-        if not same and np.abs(np.subtract(channel, grey, dtype=float)).max() > tolerance:
-            raise HarnessError(
-                "it is a colour heat map, whose brightness is not its saliency. Save it in grey"
-            )
-    return grey
 
 
 def _picture(path: Path) -> NDArray[Any]:
@@ -84,7 +54,7 @@ def _tiff(path: Path) -> NDArray[Any]:
         check_shape(page.shape)
         values = page.asarray()
         if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
-            return (page.colormap.T >> 8).astype(np.uint8)[values]
+            return np.asarray((page.colormap.T >> 8).astype(np.uint8)[values])
         if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and values.dtype.kind in "bu":
             return ~values
         return np.moveaxis(values, 0, 2) if page.axes == "SYX" else values

@@ -1,11 +1,11 @@
 """The folder of weights and other files that a model finds at `SALIENCY_ASSETS`."""
 
 import shutil
-import tempfile
 from pathlib import Path
 
 from harness import resources
 from harness.digests import digest, short
+from harness.leases import lease
 from harness.submission import Submission
 from harness.workspace import move_into_place, share_with_containers
 
@@ -20,14 +20,16 @@ def stage_assets(submission: Submission) -> Path:
 
     from harness.downloads import fetch
 
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        staged = Path(scratch, "assets")
+    with lease(resources.cache("scratch")) as scratch:
+        staged = scratch / "assets"
         staged.mkdir()
         for asset in assets:
             if asset.url is None:
                 source = submission.local_assets[asset.file]
             else:
-                source = fetch(asset.url, asset.sha256, submission.name, asset.file, Path(scratch))
+                source = fetch(
+                    asset.url, f"sha256:{asset.sha256}", submission.name, asset.file, scratch
+                )
             (staged / asset.file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, staged / asset.file)
         share_with_containers(staged)

@@ -12,7 +12,7 @@ from docker.errors import DockerException
 from harness import resources
 from harness.errors import HarnessError
 from harness.progress import note, step
-from harness.runners.engine import REPOSITORY, find_image
+from harness.runners.engine import REPOSITORY, existing_image, find_image
 
 PYTHON_IMAGE = f"{REPOSITORY}/python:3.11"
 OFFICIAL_IMAGE = (
@@ -27,10 +27,7 @@ def python_image(client: docker.DockerClient, tag: str = PYTHON_IMAGE) -> str:
         return found
     source = os.environ.get("HARNESS_PYTHON_IMAGE") or OFFICIAL_IMAGE
     try:
-        if not find_image(client, source):
-            with step(f"Pulling {source.partition('@')[0]}"):
-                client.images.pull(source)
-        client.api.tag(source, *tag.split(":"))
+        client.api.tag(existing_image(client, source), tag)
     except DockerException as error:
         if os.geteuid() != 0 or not shutil.which("apt-get"):
             raise HarnessError(

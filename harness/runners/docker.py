@@ -8,6 +8,7 @@ from docker.errors import APIError
 from docker.models.containers import Container
 from docker.types import DeviceRequest, LogConfig, Mount, Ulimit
 
+from harness import manifest
 from harness.choices import Device
 from harness.parallel import available_cores
 from harness.runners.base_image import python_image
@@ -29,6 +30,7 @@ class DockerRunner:
         self.submission = submission
         self.client = client
         self.image = ""
+        self.volumes: list[str] = []
 
     def has_gpu(self) -> bool:
         """Whether the engine can pass a GPU through, which only trying tells."""
@@ -45,12 +47,19 @@ class DockerRunner:
     def prepare(self, device: Device) -> str:
         with engine_errors():
             self.image = model_image(self.client, self.submission, device)
+            # Docker would give each a writable folder on the host, with no limit on its size.
+            volumes = self.client.images.get(self.image).attrs["Config"].get("Volumes") or ()
+            self.volumes = list(volumes)
         return self.image
 
     def run(self, job: Job) -> None:
         # The container's user need not be ours; the folder's parent keeps others out.
         job.output.chmod(0o777)
-        with engine_errors(), started(self.client, self.image, **_lockdown(job)) as container:
+        options = _lockdown(job) | _contract(job, self.submission.manifest.container)
+        mounted = [mount["Target"] for mount in options["mounts"]]
+        writable = {"/tmp", *(path.rstrip("/") for path in self.volumes)} - set(mounted)
+        options["tmpfs"] = dict.fromkeys(writable, f"size={SCRATCH_BYTES},mode=1777,exec")
+        with engine_errors(), started(self.client, self.image, **options) as container:
             try:
                 code = supervise(job, lambda: _exit_code(container))
             finally:
@@ -76,25 +85,33 @@ def _gpu() -> DeviceRequest:
     return DeviceRequest(device_ids=[first or "-1"], capabilities=[["gpu"]])
 
 
+def _contract(job: Job, existing: manifest.Container | None) -> dict[str, Any]:
+    where = existing or manifest.Container(image="ours")
+    return {
+        # As the entry point, so that the image's own does not take the command for arguments.
+        "entrypoint": list(where.command) or None,
+        "mounts": [
+            Mount(where.input, str(job.images), type="bind", read_only=True),
+            Mount(where.assets, str(job.assets), type="bind", read_only=True),
+            Mount(where.output, str(job.output), type="bind"),
+        ],
+        # torch looks up the user's name, and the image's passwd file does not know our uid.
+        "environment": job.environment(where.assets)
+        | {"USER": "model", "HOME": "/tmp", "XDG_CACHE_HOME": "/tmp/cache"}
+        | {"NUMBA_CACHE_DIR": "/tmp/cache/numba", "OMP_NUM_THREADS": str(available_cores())},
+    }
+
+
 def _lockdown(job: Job) -> dict[str, Any]:
     uid, gid = (os.getuid(), os.getgid()) if os.getuid() != 0 else (NOBODY, NOBODY)
     memory = int(job.resources.memory_gb * 2**30)
     return {
-        "mounts": [
-            Mount("/input", str(job.images), type="bind", read_only=True),
-            Mount("/assets", str(job.assets), type="bind", read_only=True),
-            Mount("/output", str(job.output), type="bind"),
-        ],
-        # torch looks up the user's name, and the image's passwd file does not know our uid.
-        "environment": job.environment("/assets")
-        | {"USER": "model", "HOME": "/tmp", "XDG_CACHE_HOME": "/tmp/cache"}
-        | {"NUMBA_CACHE_DIR": "/tmp/cache/numba", "OMP_NUM_THREADS": str(available_cores())},
+        "healthcheck": {"test": ["NONE"]},
         "user": f"{uid}:{gid}",
         "read_only": True,
         "cap_drop": ["ALL"],
         "security_opt": ["no-new-privileges"],
         "init": True,
-        "tmpfs": {"/tmp": f"size={SCRATCH_BYTES},mode=1777,exec"},
         "shm_size": SCRATCH_BYTES,
         "mem_limit": memory,
         "memswap_limit": memory,

@@ -1,17 +1,25 @@
 """The connection to the Docker engine."""
 
+import os
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
+from pathlib import Path
 from typing import Any
 
 import docker
-from docker.errors import DockerException, ImageNotFound
+from docker.errors import APIError, DockerException, ImageNotFound
 from docker.models.containers import Container
 from requests import RequestException
 
+from harness import resources
 from harness.errors import HarnessError
+from harness.leases import is_abandoned, lease
+from harness.progress import step
 
 REPOSITORY = "saliency-harness"
+OWNER_LABEL, LEASE_LABEL = f"{REPOSITORY}.owner", f"{REPOSITORY}.lease"
 # Committing a torch layer is one call of several minutes.
 CALL_TIMEOUT_S = 3600
 
@@ -28,6 +36,8 @@ def connect() -> docker.DockerClient:
         fix = "Join the docker group." if denied else "Start it, or set DOCKER_HOST."
         raise NoEngineError(f"Cannot reach the Docker engine. {fix}") from error
     client.api.timeout = CALL_TIMEOUT_S
+    with engine_errors():
+        _remove_orphans(client)
     return client
 
 
@@ -50,15 +60,51 @@ def find_image(client: docker.DockerClient, tag: str) -> str | None:
         return None
 
 
+def existing_image(client: docker.DockerClient, name: str) -> str:
+    """The id of an image that is here or can be pulled."""
+    if found := find_image(client, name):
+        return found
+    with step(f"Pulling {name.partition('@')[0]}"):
+        return str(client.images.pull(name).id)
+
+
 @contextmanager
 def started(client: docker.DockerClient, image: str, **options: Any) -> Iterator[Container]:
     """A container without a network, which is removed whatever happens."""
-    # The client would copy the user's proxy settings, passwords included, into the container.
-    container = client.containers.create(
-        image, network_mode="none", use_config_proxy=False, **options
-    )
+    with lease(resources.cache("containers")) as token:
+        name = f"{REPOSITORY}-{token.name}"
+        try:
+            container = client.containers.create(
+                image,
+                name=name,
+                labels={OWNER_LABEL: _owner(), LEASE_LABEL: str(token)},
+                network_mode="none",
+                # The client would copy in the user's proxy settings, passwords included.
+                use_config_proxy=False,
+                **options,
+            )
+            container.start()
+            yield container
+        finally:
+            _remove(client, name)
+
+
+def _owner() -> str:
+    """Leases are files, so they say nothing of another host's or user's containers."""
+    return f"{os.getuid()}@{socket.gethostname()}"
+
+
+def _remove_orphans(client: docker.DockerClient) -> None:
+    """The containers of commands that were killed."""
+    for found in client.api.containers(all=True, filters={"label": f"{OWNER_LABEL}={_owner()}"}):
+        token = Path(found["Labels"].get(LEASE_LABEL, ""))
+        if found["Names"] == [f"/{REPOSITORY}-{token.name}"] and is_abandoned(token):
+            _remove(client, found["Id"])
+
+
+def _remove(client: docker.DockerClient, container: str) -> None:
     try:
-        container.start()
-        yield container
-    finally:
-        container.remove(force=True, v=True)
+        client.api.remove_container(container, force=True, v=True)
+    except APIError as error:
+        if error.status_code not in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):  # Gone, or going
+            raise

@@ -2,7 +2,6 @@
 
 import io
 import tarfile
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -15,12 +14,14 @@ from harness import resources
 from harness.choices import Device
 from harness.digests import digest, files_digest, short
 from harness.errors import HarnessError
+from harness.leases import lease
 from harness.progress import step
 from harness.runners.base_image import PYTHON_IMAGE, python_image
-from harness.runners.engine import REPOSITORY, find_image, started
+from harness.runners.engine import REPOSITORY, existing_image, find_image, started
 from harness.runners.packages import Layer, plan_layers, with_torch_build
 from harness.runners.wheels import download_wheels
 from harness.submission import Submission
+from harness.workspace import share_with_containers
 
 PIP_INSTALL = (
     *("python3", "-m", "pip", "install", "--no-index", "--find-links=/wheels"),
@@ -32,7 +33,9 @@ def model_image(client: docker.DockerClient, submission: Submission, device: Dev
     """The id of the submission's image, built if need be."""
     # Two submissions at once would otherwise both spend minutes on the same layer.
     with FileLock(resources.cache("locks") / "images"):
-        if submission.has_dockerfile:
+        if container := submission.manifest.container:
+            return existing_image(client, container.image)
+        if not submission.is_python:
             on_our_base = PYTHON_IMAGE.encode() in submission.code["Dockerfile"].read_bytes()
             parent = python_image(client) if on_our_base else ""
             return _build(client, submission.name, submission.code, parent)
@@ -51,14 +54,15 @@ def _install(client: docker.DockerClient, parent: str, layer: Layer, device: Dev
         return found
     architecture = client.images.get(parent).attrs["Architecture"]
     machine = {"amd64": "x86_64", "arm64": "aarch64"}.get(architecture, architecture)
-    with tempfile.TemporaryDirectory(dir=resources.cache("wheels")) as wheels:
+    with lease(resources.cache("wheels")) as wheels:
         with step(f"Downloading wheels for the {layer.name} layer (once)"):
             requirements = with_torch_build(
                 layer.requirements,
                 device,
-                lambda texts: download_wheels(texts, machine, Path(wheels)),
+                lambda texts: download_wheels(texts, machine, wheels),
             )
-        mount = Mount("/wheels", wheels, type="bind", read_only=True)
+        share_with_containers(wheels)
+        mount = Mount("/wheels", str(wheels), type="bind", read_only=True)
         with (
             step(f"Building the {layer.name} layer (once)"),
             started(client, parent, command=[*PIP_INSTALL, *requirements], mounts=[mount]) as pip,

@@ -14,10 +14,10 @@ from harness.manifest import Resources
 from harness.parallel import available_cores
 from harness.progress import step
 
-START_UP_S = 300
 MAX_LOG_BYTES = 8 * 2**20
 SPARE_OUTPUT_BYTES = 64 * 2**20
 SPARE_OUTPUT_FILES = 1000
+MAX_OUTPUT_DEPTH = 8
 BYTES_PER_PIXEL = 16  # Twice a float64 map
 
 
@@ -64,7 +64,9 @@ class Runner(Protocol):
 
 def supervise(job: Job, exit_code: Callable[[], int | None]) -> int:
     """Wait for the model's exit code, or raise as soon as it passes a limit."""
-    time_limit_s = START_UP_S + job.resources.seconds_per_image * job.image_count
+    time_limit_s = (
+        job.resources.start_up_seconds + job.resources.seconds_per_image * job.image_count
+    )
     started = time.monotonic()
     with step(job.title, job.image_count) as report:
         while True:
@@ -87,7 +89,9 @@ def _count_output(job: Job) -> int:
     byte_limit = SPARE_OUTPUT_BYTES + BYTES_PER_PIXEL * job.pixel_count
     entry_limit = SPARE_OUTPUT_FILES + 2 * job.image_count
     entries = size = 0
-    for parent, folders, files in os.walk(job.output):
+    for parent, folders, files in os.walk(job.output, onerror=_refuse_hidden):
+        if len(Path(parent).parts) > len(job.output.parts) + MAX_OUTPUT_DEPTH:
+            raise RunError("The model was stopped: it nests folders in its output.")
         entries += len(folders) + len(files)
         for name in files:
             with suppress(OSError):  # The model may have renamed it since.
@@ -98,3 +102,8 @@ def _count_output(job: Job) -> int:
                 f"{entry_limit:,} files for {job.image_count:,} maps."
             )
     return entries
+
+
+def _refuse_hidden(error: OSError) -> None:
+    if isinstance(error, PermissionError):
+        raise RunError("The model was stopped: it made a folder of its output unreadable.")

@@ -100,7 +100,10 @@ def _gives(pin: Requirement, wanted: Requirement) -> bool:
 
 def _allows(wanted: Sequence[Requirement], pins: Sequence[Requirement]) -> bool:
     return all(
-        _gives(pin, one) for pin in pins for one in wanted if canonicalize_name(one.name) == pin.name
+        _gives(pin, one)
+        for pin in pins
+        for one in wanted
+        if canonicalize_name(one.name) == pin.name
     )
 
 

@@ -2,12 +2,9 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sys
-import tempfile
 import venv
-from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -18,19 +15,20 @@ from harness import resources
 from harness.choices import Device
 from harness.digests import digest, short
 from harness.errors import HarnessError
+from harness.leases import lease
 from harness.progress import step
 from harness.runners.devices import host_has_gpu
 from harness.runners.job import MAX_LOG_BYTES, Job, RunError, supervise
 from harness.runners.packages import pip, plan_layers, uses_torch, with_torch_build
-from harness.submission import Submission
+from harness.submission import ENTRY_POINT, Submission
 
 
 class ProcessRunner:
     isolated = False
 
     def __init__(self, submission: Submission, python: Path | None) -> None:
-        if submission.has_dockerfile:
-            raise HarnessError(f"{submission.name} has a Dockerfile, so it needs Docker.")
+        if not submission.is_python:
+            raise HarnessError(f"{submission.name} has an image of its own, so it needs Docker.")
         if python is not None:
             if not (found := shutil.which(python)):
                 raise HarnessError(f"--python {python} is not a program that can be run.")
@@ -53,12 +51,12 @@ class ProcessRunner:
             self.python = _environment(self.submission, device)
 
     def run(self, job: Job) -> None:
-        with tempfile.TemporaryDirectory() as code, job.log.open("wb") as log:
+        with lease(resources.cache("scratch")) as code, job.log.open("wb") as log:
             for name, path in self.submission.code.items():
-                Path(code, name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(path, Path(code, name))
+                (code / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(path, code / name)
             process = subprocess.Popen(
-                [str(self.python), "-u", "_entrypoint.py", job.images, job.output],
+                [str(self.python), "-u", ENTRY_POINT, job.images, job.output],
                 cwd=code,
                 env=os.environ | job.environment(str(job.assets)),
                 stdin=subprocess.DEVNULL,
@@ -66,17 +64,25 @@ class ProcessRunner:
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
+            # Its pipe closes however we end, even by kill -9, and then it ends the model.
+            janitor = subprocess.Popen(
+                ["sh", "-c", f"read line; kill -s KILL -- -{process.pid}"],
+                stdin=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
 
             def exit_code() -> int | None:
                 if job.log.stat().st_size > MAX_LOG_BYTES:
-                    raise RunError(f"The model was stopped: its log is over {MAX_LOG_BYTES:,} bytes.")
+                    raise RunError(
+                        f"The model was stopped: its log is over {MAX_LOG_BYTES:,} bytes."
+                    )
                 return process.poll()
 
             try:
                 status = supervise(job, exit_code)
             finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                janitor.communicate()
                 process.wait()
         if status != 0:
             raise RunError(f"The model exited with status {status}.")

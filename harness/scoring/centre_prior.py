@@ -49,7 +49,7 @@ class CentrePrior:
         return mixture_likelihoods(smooth, np.full(len(image), 1 / BINS**2))
 
 
-def mixture_likelihoods(model: Floats, fallback: Floats) -> Floats:
+def mixture_likelihoods(model: NDArray[np.floating], fallback: Floats) -> Floats:
     """The mean log density over fixations, the last axis, for each weight of the fallback."""
     weight = MIXING_WEIGHTS[:, None]
     mean: Floats = np.log((1 - weight) * model[..., None, :] + weight * fallback).mean(axis=-1)

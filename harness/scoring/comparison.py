@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.compiling import once
 from harness.scoring import sums
-from harness.scoring.compiling import once
 from harness.scoring.saliency import SaliencyMap
 from harness.scoring.sums import Line, Overlap
 from harness.scoring.tally import Counts, Tally, tally
@@ -21,7 +21,7 @@ class Comparison:
     @once
     def fixated_values(self) -> Floats:
         """The map at each distinct fixated pixel."""
-        return self.saliency.at(self.truth.fixated.index).astype(np.float64)
+        return self.saliency.at(self.truth.fixated.flat).astype(np.float64)
 
     @once
     def all_pixels(self) -> Tally:
@@ -35,7 +35,7 @@ class Comparison:
     @once
     def other_fixations(self) -> Tally:
         """The same, each as often as it was fixated."""
-        pooled = tally(self._pooled_values, self._cuts, self.truth.pooled.count)
+        pooled = tally(self._pooled_values, self._cuts, self.truth.pooled.counts)
         return pooled - self._tally(*self.truth.own)
 
     @once
@@ -61,7 +61,7 @@ class Comparison:
 
     @once
     def _pooled_values(self) -> NDArray[np.generic]:
-        return self.saliency.at(self.truth.pooled.index)
+        return self.saliency.at(self.truth.pooled.flat)
 
     def _tally(self, pixels: NDArray[np.intp], weights: Counts | None = None) -> Tally:
         return tally(self.saliency.at(pixels), self._cuts, weights)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.compiling import kernel, vector_kernel
 from harness.fixations import Shape
-from harness.scoring.compiling import kernel, vector_kernel
 from harness.scoring.filters import blur, gaussian
 
 # Adding this many Gaussians over each pixel takes as long as blurring the whole image.

@@ -35,9 +35,9 @@ class LogDensity:
             )
 
     def best_map(self, basis: Basis, sigma_px: float, mean: "MeanDensity | None") -> SaliencyMap:
-        if basis is Basis.LIKELIHOOD or (self.log.is_constant and basis is not Basis.SHUFFLED):
+        if basis is Basis.LIKELIHOOD:
             return self.log
-        if basis is Basis.DENSITY:
+        if basis is Basis.DENSITY and not self.log.is_constant:  # Rounding would roughen it.
             return SaliencyMap(blur(self.probabilities, sigma_px))
         if basis is Basis.SHUFFLED and mean is not None:
             # The ratio's logarithm has the same ranks. Rounded, so that equal densities tie.

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from harness.errors import HarnessError
 from harness.scoring.comparison import Comparison
 from harness.scoring.filters import resize
+from harness.scoring.protocols import EMD_CELL_PX
 from harness.scoring.tally import Tally
 from harness.scoring.transport import earth_movers_distance
 
-EMD_CELL_PX = 32
 MAX_EMD_CELLS = 33_000  # An 8K image has 32,400.
 
 
@@ -58,7 +58,7 @@ def nss_of_pixels(pair: Comparison) -> float:
 
 def nss(pair: Comparison) -> float:
     """Mean z-score of the map at the fixations, repeats included; 0 for a constant map."""
-    return float(np.average(_z_scores(pair, lost_degrees=0), weights=pair.truth.fixated.count))
+    return float(np.average(_z_scores(pair, lost_degrees=0), weights=pair.truth.fixated.counts))
 
 
 def stretched_sim(pair: Comparison) -> float:
@@ -104,8 +104,8 @@ def ig(pair: Comparison) -> float:
     truth = pair.truth
     if len(truth.part.images) == 1:
         return math.nan
-    prior = truth.part.prior.density(truth.image).take(truth.fixated.index)
-    gain = np.average(pair.fixated_values - np.log(prior), weights=truth.fixated.count)
+    prior = truth.part.prior.density(truth.image).take(truth.fixated.flat)
+    gain = np.average(pair.fixated_values - np.log(prior), weights=truth.fixated.counts)
     return float(gain) / math.log(2)
 
 
@@ -126,7 +126,7 @@ def _exact_auc(pair: Comparison, negatives: Tally) -> float:
     if negatives.total == 0:
         return math.nan
     beaten = (negatives.below(pair.fixated_values) + negatives.at_most(pair.fixated_values)) / 2
-    return float(np.average(beaten, weights=pair.truth.fixated.count)) / negatives.total
+    return float(np.average(beaten, weights=pair.truth.fixated.counts)) / negatives.total
 
 
 def _z_scores(pair: Comparison, lost_degrees: int) -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from harness.choices import Output, ProtocolName
 from harness.errors import HarnessError
 
+EMD_CELL_PX = 32
 REVISION = 1
 """Raise this when a change moves any score, so that stored maps are scored again."""
 

@@ -21,13 +21,13 @@ Split = tuple[Fixations, Fixations]
 HALVINGS = 2  # Each is scored both ways round.
 
 
-def available_references(part: Part) -> list[Reference]:
-    rows = [Reference.CHANCE]
-    if len(part.images) > 1:
-        rows.append(Reference.CENTRE_PRIOR)
-    if any(len(_observers(image)) > 1 for image in part.images):
-        rows.append(Reference.HUMANS)
-    return rows
+def reference_density(row: Reference, part: Part, image: Fixations) -> NDArray[np.floating]:
+    """For the humans, that of all observers, which cannot be scored against themselves."""
+    if row is Reference.CHANCE:
+        return np.full(image.shape, 1 / np.prod(image.shape))
+    if row is Reference.CENTRE_PRIOR:
+        return part.prior.density(image)
+    return GroundTruth(part, image).density
 
 
 def score_reference(
@@ -37,11 +37,10 @@ def score_reference(
         return _Humans(part, metrics).scores(jobs)
 
     def score(image: Fixations) -> ImageScores:
-        if row is Reference.CHANCE:
-            density = np.full(image.shape, 1 / np.prod(image.shape))
-        else:
-            density = part.prior.density(image)
-        return ImageScores(image.image, _measure_density(density, GroundTruth(part, image), metrics))
+        density = reference_density(row, part, image)
+        return ImageScores(
+            image.image, _measure_density(density, GroundTruth(part, image), metrics)
+        )
 
     return map_in_threads(score, by_shape(part), jobs)
 
@@ -96,15 +95,17 @@ def _measure_density(
     """As a map, and for information gain as the density that it is."""
     saliency = SaliencyMap(density)
     return measure(
-        metrics, truth, lambda on: SaliencyMap(np.log(density)) if on is Basis.LIKELIHOOD else saliency
+        metrics,
+        truth,
+        lambda on: SaliencyMap(np.log(density)) if on is Basis.LIKELIHOOD else saliency,
     )
 
 
-def _observers(image: Fixations) -> NDArray[np.intp]:
-    return np.unique([] if image.observer is None else image.observer).astype(np.intp)
+def _observers(image: Fixations) -> NDArray[np.str_]:
+    return np.array([], str) if image.observer is None else np.unique(image.observer)
 
 
-def _split(image: Fixations, predicted: NDArray[np.intp]) -> Split:
+def _split(image: Fixations, predicted: NDArray[np.str_]) -> Split:
     assert image.observer is not None
     chosen = np.isin(image.observer, predicted)
     return image.where(~chosen), image.where(chosen)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.compiling import once
 from harness.errors import HarnessError
 from harness.scoring import sums
-from harness.scoring.compiling import once
 from harness.scoring.sums import Line
 from harness.scoring.tally import BYTE_LEVELS, Tally, tally
 
@@ -71,25 +71,28 @@ class RankedMap(SaliencyMap):
     """A map whose steps are those of its rank-equalised form, with average ranks for ties."""
 
     @once
-    def steps(self) -> Floats:  # type: ignore[override]
+    def steps(self) -> Floats:
         ordered = np.sort(self.values, axis=None).astype(np.float64, copy=False)
 
         def ranks(values: Floats) -> Floats:
-            first, after = np.searchsorted(ordered, values), np.searchsorted(ordered, values, "right")
+            first, after = (
+                np.searchsorted(ordered, values),
+                np.searchsorted(ordered, values, "right"),
+            )
             return (first + after - 1) / 2
 
         lowest, highest = ranks(ordered[[0, -1]])
         wanted = lowest + STEPS * (highest - lowest) - 1e-6
-        candidates = ordered[np.ceil(wanted).astype(np.intp)]
+        candidates: Floats = ordered[np.ceil(wanted).astype(np.intp)]
         # A tie whose average rank falls short stays below the step as a whole.
         return np.where(ranks(candidates) >= wanted, candidates, np.nextafter(candidates, np.inf))
 
 
 def _in_kernel_form(values: NDArray[Any]) -> NDArray[Any]:
     """One of three types, contiguous and read-only, since each other form would compile again."""
-    kind = np.uint8 if values.dtype in (np.uint8, np.bool_) else np.result_type(values, np.float32)
-    if kind not in (np.uint8, np.float32):
-        kind = np.float64
+    kind: Any = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
+    if values.dtype in (np.uint8, np.bool_):
+        kind = np.uint8
     view = np.ascontiguousarray(values, kind).view()
     view.flags.writeable = False
     return view

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from numpy.typing import NDArray
 
 from harness.choices import Output
-from harness.errors import HarnessError
+from harness.errors import HarnessError, MapError
 from harness.fixations import Fixations, Shape
 from harness.parallel import map_in_threads
 from harness.scoring import metrics as definitions
@@ -38,7 +38,7 @@ def score_maps(
     """Every image's scores, in no particular order. A map that cannot be scored is an error."""
 
     def score_map(image: Fixations) -> ImageScores:
-        with _naming(maps.label(image.image)):
+        with naming(maps.label(image.image)):
             values = maps.read(image.image)
             saliency = SaliencyMap(values)
             if looks_like_log_density(saliency):
@@ -49,7 +49,7 @@ def score_maps(
             return ImageScores(image.image, scores, resized)
 
     def read_log_density(image: Fixations) -> LogDensity:
-        with _naming(maps.label(image.image)):
+        with naming(maps.label(image.image)):
             values = maps.read(image.image)
             if values.shape != image.shape:
                 raise HarnessError(_mismatch(values.shape, image.shape, "a log density must match"))
@@ -57,7 +57,7 @@ def score_maps(
 
     def score_log_density(image: Fixations) -> ImageScores:
         model, truth = read_log_density(image), GroundTruth(part, image)
-        with _naming(maps.label(image.image)):
+        with naming(maps.label(image.image)):
             scores = measure(metrics, truth, lambda on: model.best_map(on, part.sigma_px, mean))
         return ImageScores(image.image, scores)
 
@@ -68,6 +68,13 @@ def score_maps(
         mean = MeanDensity(part.images, (model.probabilities for model in models))
     score = score_log_density if output is Output.LOG_DENSITY else score_map
     return map_in_threads(score, by_shape(part), jobs)
+
+
+def intensity(values: NDArray[Any], shape: Shape, output: Output, sigma_px: float) -> NDArray[Any]:
+    """What stands against the fixation density, for maps that `score_maps` has accepted."""
+    if output is Output.LOG_DENSITY:
+        return LogDensity(values).best_map(Basis.DENSITY, sigma_px, None).values
+    return values if values.shape == shape else _fit(SaliencyMap(values), shape).values
 
 
 def by_shape(part: Part) -> list[Fixations]:
@@ -84,11 +91,11 @@ def measure(
 
 
 @contextmanager
-def _naming(label: str) -> Iterator[None]:
+def naming(label: str) -> Iterator[None]:
     try:
         yield
     except HarnessError as error:
-        raise HarnessError(f"Cannot score {label}: {error}.") from None
+        raise MapError(f"Cannot score {label}: {error}.") from None
 
 
 def _fit(saliency: SaliencyMap, shape: Shape) -> SaliencyMap:

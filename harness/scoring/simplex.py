@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.scoring.compiling import kernel
+from harness.compiling import kernel
 
 NONE = -1
 # An arc must save this much per unit to enter, which also bounds the error of the result.
@@ -65,7 +65,7 @@ def optimise(tree: Tree, arcs: Arcs) -> None:
     start = since_pivot = 0
     while since_pivot < count:
         stop = min(start + ARCS_PER_BLOCK, count)
-        best, entering = -TOLERANCE, NONE
+        best, entering = -TOLERANCE, np.int64(NONE)
         for arc in range(np.uint64(start), np.uint64(stop)):
             source, sink = np.uint32(arcs.source[arc]), np.uint32(arcs.sink[arc])
             reduced = arcs.cost[arc] - potential[source] + potential[sink]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.scoring.compiling import vector_kernel
+from harness.compiling import vector_kernel
 
 EPSILON = 2.2204e-16
 

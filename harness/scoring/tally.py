@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.scoring.compiling import kernel
+from harness.compiling import kernel
 
 Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
@@ -83,20 +83,21 @@ def _count_slots(values: NDArray[Any], cuts: Floats, weights: Counts | None) -> 
     cuts_before = np.zeros(BUCKETS + 1, np.uint32)
     for cut in cuts:
         cuts_before[_bucket(cut, low, scale) + np.uint64(1)] += 1
-    for bucket in range(BUCKETS):
-        cuts_before[bucket + 1] += cuts_before[bucket]
+    for i in range(BUCKETS):
+        cuts_before[i + 1] += cuts_before[i]
 
     lanes = np.zeros((4, 2 * len(cuts) + 1), np.int64)
     for i in range(len(values)):
         value = np.float64(values[i])
         bucket = _bucket(value, low, scale)
         first, last = np.int64(cuts_before[bucket]), np.int64(cuts_before[bucket + np.uint64(1)])
-        equal = 0
+        equal = False
         while first < last:
             middle = (first + last) >> 1
             if cuts[middle] < value:
                 first = middle + 1
             else:
-                last, equal = middle, np.int64(cuts[middle] == value)
+                last, equal = middle, cuts[middle] == value
         lanes[i & 3, np.uint64(2 * first + equal)] += 1 if weights is None else weights[i]
-    return lanes[0] + lanes[1] + lanes[2] + lanes[3]
+    counts: Counts = lanes.sum(axis=0)
+    return counts

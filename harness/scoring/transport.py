@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.scoring.compiling import kernel, vector_kernel
+from harness.compiling import kernel, vector_kernel
 from harness.scoring.simplex import TOLERANCE, Arcs, Tree, optimise, star
 
 Floats = NDArray[np.float64]
@@ -60,7 +60,7 @@ def _solve(surplus: NDArray[np.int64]) -> Solution:
         added = _promising_arcs(sources, sinks, ARCS_PER_CELL, -2 * TOLERANCE)
         if not len(added.cost):
             return Solution(_cost(tree), sinks)
-        arcs = Arcs(*map(np.concatenate, zip(added, arcs, strict=True)))
+        arcs = Arcs._make(np.concatenate([added[field], arcs[field]]) for field in range(3))
 
 
 def _split(y: Floats, x: Floats, potential: Floats, count: int) -> tuple[Cells, Cells]:

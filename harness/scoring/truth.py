@@ -8,23 +8,30 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.compiling import once
+from harness.errors import HarnessError
 from harness.fixations import Fixations, Shape, flat_pixels
 from harness.scoring.centre_prior import CentrePrior
-from harness.scoring.compiling import once
 from harness.scoring.density import fixation_density
+
+MAX_SIGMA_PX = 10_000
 
 
 class Pixels(NamedTuple):
     """Distinct flat indices in rising order, and how often each was fixated."""
 
-    index: NDArray[np.intp]
-    count: NDArray[np.intp]
+    flat: NDArray[np.intp]
+    counts: NDArray[np.intp]
 
 
 class Part:
     """The images that are scored together. They are each other's negatives and centre prior."""
 
     def __init__(self, images: Sequence[Fixations], sigma_px: float) -> None:
+        if not images:
+            raise HarnessError("There are no fixations to score against.")
+        if not 0 < sigma_px <= MAX_SIGMA_PX:
+            raise HarnessError(f"The blur must be above 0 and at most {MAX_SIGMA_PX:,} pixels.")
         self.images = images
         self.sigma_px = sigma_px
         sizes = [len(image) for image in images]
@@ -77,5 +84,5 @@ class GroundTruth:
     @once
     def only_own(self) -> NDArray[np.intp]:
         """The pooled pixels that no other image has."""
-        everyone = self.pooled.count[np.searchsorted(self.pooled.index, self.own.index)]
-        return self.own.index[everyone == self.own.count]
+        everyone = self.pooled.counts[np.searchsorted(self.pooled.flat, self.own.flat)]
+        return np.extract(everyone == self.own.counts, self.own.flat)

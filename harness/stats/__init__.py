@@ -1,0 +1,1 @@
+"""Statistics over images: intervals, paired tests and differences between domains."""

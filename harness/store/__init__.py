@@ -1,0 +1,1 @@
+"""The results database. Fixations and landmarks are never in it."""

@@ -87,7 +87,9 @@ def centre_feature(height: int, width: int, grid_height: int, grid_width: int) -
 def render(scores: NDArray[np.floating], height: int, width: int) -> NDArray[np.uint8]:
     """The score grid at the image's size, blurred and stretched to 8 bits."""
     rows, columns = enlargement(scores.shape[0], height), enlargement(scores.shape[1], width)
-    saliency = torch.from_numpy(rows) @ torch.from_numpy(scores).double() @ torch.from_numpy(columns).T
+    saliency = (
+        torch.from_numpy(rows) @ torch.from_numpy(scores).double() @ torch.from_numpy(columns).T
+    )
     saliency -= saliency.min()
     return saliency.div_(float(saliency.max()) or 1).mul_(255).to(torch.uint8).numpy()
 

@@ -18,7 +18,7 @@ class DirectBank:
 
     def __init__(self, filters: NDArray[np.float64], device: str, chunk: int) -> None:
         weights = torch.tensor(filters, dtype=torch.float32, device=device)
-        self.chunks = weights.permute(0, 3, 1, 2).split(chunk)
+        self.chunks = torch.split(weights.permute(0, 3, 1, 2), chunk)
 
     def __call__(self, x: Tensor) -> Iterator[Tensor]:
         planes = x[None].permute(0, 3, 1, 2)
@@ -53,12 +53,12 @@ class FourierBank:
         to_spectra = _tensor(taps.reshape(-1, self.side**2))
         self.spectra = [
             torch.tensordot(to_spectra, weights.flatten(1, 2).permute(1, 2, 0), 1)
-            for weights in _tensor(filters).split(chunk)
+            for weights in torch.split(_tensor(filters), chunk)
         ]
         back = np.kron(wave[:, : self.valid].T.conj(), [1 + 1j, 1j, -1])
         self.back_columns = _tensor(np.vstack([back.real, back.imag]))
-        back = np.kron(half[:, : self.valid].T.conj(), [1, 1j]) * 2 / tile**2
-        self.back_rows = _tensor(back.real)
+        back = np.kron(half[:, : self.valid].T.conj(), [1, 1j])
+        self.back_rows = _tensor(back.real * 2 / tile**2)
 
     def __call__(self, x: Tensor) -> Iterator[Tensor]:
         height, width, channels = x.shape
@@ -74,12 +74,14 @@ class FourierBank:
         for filters in self.spectra:
             y = _each(self.back_columns, torch.bmm(spectrum, filters).view(tile // 2, 3 * tile, -1))
             y = (self.back_rows @ y.view(tile, -1)).view(valid, valid, down, across, -1)
-            yield y.permute(2, 0, 3, 1, 4).reshape(down * valid, across * valid, -1)[:height, :width]
+            yield y.permute(2, 0, 3, 1, 4).reshape(down * valid, across * valid, -1)[
+                :height, :width
+            ]
 
 
 def _each(matrix: Tensor, stack: Tensor) -> Tensor:
     return torch.bmm(matrix.expand(len(stack), -1, -1), stack)
 
 
-def _tensor(values: NDArray[np.float64]) -> Tensor:
+def _tensor(values: NDArray[np.floating]) -> Tensor:
     return torch.tensor(values, dtype=torch.float32)

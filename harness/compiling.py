@@ -1,4 +1,4 @@
-"""Two decorators that the scorer's threads depend on."""
+"""Decorators for code that runs on many threads at once."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar, cast

@@ -1,0 +1,72 @@
+"""The commands that need no workspace: scores and triangle errors from files."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option, Typer
+
+from harness.choices import Format, Output, ProtocolName
+from harness.cli import options
+from harness.cli.options import FIXATIONS, say, show, table_options, with_options
+
+if TYPE_CHECKING:
+    from harness.studies.table import TableOptions
+
+app = Typer()
+
+
+@app.command()
+@with_options("table", table_options)
+def score(
+    table: "TableOptions",
+    stimuli: options.Stimuli,
+    fixations: Annotated[list[Path], FIXATIONS],
+    maps: Annotated[Path, Option(help="A folder, zip, tar or HDF5 file of maps.")],
+    ppd: options.Ppd = None,
+    sigma: options.Sigma = None,
+    protocol: options.Protocol = ProtocolName.MIT,
+    metrics: Annotated[str, Option(help="Only these, such as nss,cc.")] = "",
+    output: options.OutputKind = Output.MAP,
+    jobs: Annotated[int | None, Option(min=1, help="Threads; by default one a core.")] = None,
+    style: options.Style = Format.TABLE,
+) -> None:
+    """Score maps against fixations."""
+    from harness.reports.scores import scores_report
+    from harness.scoring.protocols import choose_metrics
+    from harness.standalone import read_own_study, score_files
+
+    chosen = choose_metrics(protocol, output, metrics.lower().replace(",", " ").split() or None)
+    study, sigma_px = read_own_study(stimuli, fixations, table, sigma or ppd)
+    show(
+        scores_report(score_files(study, maps, sigma_px, chosen, output, jobs), protocol, sigma_px),
+        style,
+    )
+
+
+@app.command()
+@with_options("table", table_options)
+def triangles(
+    table: "TableOptions",
+    stimuli: options.Stimuli,
+    fixations: Annotated[list[Path], FIXATIONS],
+    landmarks: Annotated[Path, Option(help="The table of each bar's base, tip and ruler.")],
+    ppd: options.Ppd = None,
+    figures: Annotated[Path | None, Option(help="A folder to draw each bar into.")] = None,
+    resamples: Annotated[
+        int, Option(min=0, max=100_000, help="Of observers, for the intervals.")
+    ] = 200,
+    style: options.Style = Format.TABLE,
+) -> None:
+    """Estimate how far off people read each bar."""
+    from harness.reports.bars import bars_report
+    from harness.standalone import analyse_files, read_own_study
+
+    study, ppd = read_own_study(stimuli, fixations, replace(table, with_answers=True), ppd)
+    analyses = analyse_files(study, landmarks, ppd, resamples)
+    show(bars_report(analyses), style)
+    if figures:
+        from harness.reports.bar_figures import save_bar_figures
+
+        save_bar_figures(analyses, study.files, figures)
+        say(f"Wrote the figures to {figures}.")

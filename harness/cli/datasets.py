@@ -1,0 +1,142 @@
+"""`harness dataset ...`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer, confirm
+
+from harness.choices import Domain, Format, Kind, Layout
+from harness.cli import options
+from harness.cli.options import DEFAULT_HOME, FIXATIONS, say, show, table_options, with_options
+
+if TYPE_CHECKING:
+    from harness.studies.table import TableOptions
+
+app = Typer(help="Add, inspect, export and remove data sets.", no_args_is_help=True)
+Name = Annotated[str, Argument(help="The data set's name.")]
+
+
+@app.command()
+@with_options("table", table_options)
+def add(
+    table: "TableOptions",
+    name: Annotated[
+        str, Argument(help="osie, stockchart, mit1003, cat2000, or a name of your own.")
+    ],
+    source: Annotated[
+        Path | None, Option("--from", help="Its folder, or that of its images.")
+    ] = None,
+    fixations: Annotated[list[Path] | None, FIXATIONS] = None,
+    layout: Annotated[Layout | None, Option(help="How its files are arranged.")] = None,
+    domain: Annotated[Domain | None, Option(help="What the images are.")] = None,
+    ppd: options.Ppd = None,
+    sigma: options.Sigma = None,
+    held_out: Annotated[
+        float | None, Option(help="The fraction to hold out; by default all.")
+    ] = None,
+    landmarks: Annotated[Path | None, Option(help="Its bars, for triangle errors.")] = None,
+    kind: Annotated[Kind | None, Option(help="What was recorded; by default gaze.")] = None,
+    title: str | None = None,
+    task: Annotated[str | None, Option(help="What the viewers were asked to do.")] = None,
+    viewing_s: Annotated[float | None, Option(min=0, help="Seconds for each image.")] = None,
+    citation: str | None = None,
+    licence: str | None = None,
+    published: Annotated[bool | None, Option(help="Whether anyone can get its fixations.")] = None,
+    style: options.Style = Format.TABLE,
+    home: options.Home = DEFAULT_HOME,
+) -> None:
+    """Add a catalog set or your own. Changed content becomes a new version."""
+    from harness.benchmark import open_benchmark
+    from harness.datasets.adding import Request, add_dataset
+    from harness.reports.datasets import datasets_report
+    from harness.store.datasets import current_parts
+
+    facts = {"domain": domain, "ppd": ppd, "sigma_px": sigma, "kind": kind, "published": published}
+    texts = {
+        "title": title,
+        "task": task,
+        "viewing_s": viewing_s,
+        "citation": citation,
+        "licence": licence,
+    }
+    described = {key: value for key, value in (facts | texts).items() if value is not None}
+    request = Request(name, source, fixations or [], layout, table, landmarks, held_out, described)
+    with open_benchmark(home) as benchmark:
+        if not add_dataset(benchmark, request):
+            say(f"The workspace has this {name} already.")
+        with benchmark.database.read() as db:
+            show(datasets_report(current_parts(db, [name])), style)
+
+
+@app.command("list")
+def list_datasets(style: options.Style = Format.TABLE, home: options.Home = DEFAULT_HOME) -> None:
+    """List the workspace's data sets."""
+    from harness.datasets.catalog import CATALOG
+    from harness.reports.datasets import datasets_report
+    from harness.store.datasets import stored_parts
+    from harness.workspace import Workspace
+
+    workspace = Workspace(home)
+    parts = stored_parts(workspace) if workspace.database.exists() else []
+    show(datasets_report(parts), style)
+    if others := [name for name in CATALOG if all(part.dataset.name != name for part in parts)]:
+        say(f"`harness dataset add` can download: {', '.join(others)}.")
+
+
+@app.command("show")
+def show_dataset(
+    name: Name,
+    sheet: Annotated[Path | None, Option(help="Where to draw; by default in private/.")] = None,
+    style: options.Style = Format.TABLE,
+    home: options.Home = DEFAULT_HOME,
+) -> None:
+    """Give a data set's counts, and draw its fixations on a sample of its images."""
+    from harness.reports.contact_sheet import draw_contact_sheet
+    from harness.reports.datasets import datasets_report
+    from harness.store.datasets import stored_parts
+    from harness.workspace import Workspace
+
+    workspace = Workspace(home)
+    parts = stored_parts(workspace, [name])
+    show(datasets_report(parts, details=True), style)
+    sheet = sheet or workspace.private / f"{name}.png"
+    draw_contact_sheet(workspace, parts, sheet)
+    say(f"Drew the contact sheet: {sheet}")
+
+
+@app.command()
+def export(
+    name: Name,
+    folder: Annotated[Path | None, Argument(help="A new folder; by default NAME.")] = None,
+    home: options.Home = DEFAULT_HOME,
+) -> None:
+    """Write a data set's stimuli, and the fixations of its open part only."""
+    from harness.datasets.exporting import export_dataset
+    from harness.store.datasets import stored_parts
+    from harness.workspace import Workspace
+
+    workspace = Workspace(home)
+    export_dataset(workspace, stored_parts(workspace, [name]), folder or Path(name))
+    say(f"Exported {name} to {folder or name}.")
+
+
+@app.command()
+def remove(
+    name: Name,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+    home: options.Home = DEFAULT_HOME,
+) -> None:
+    """Delete a data set, with its fixations and all results on it."""
+    from harness.benchmark import open_benchmark
+    from harness.pipeline.pruning import remove_unused_files
+    from harness.store.datasets import remove_dataset, stored_parts
+    from harness.workspace import Workspace
+
+    stored_parts(Workspace(home), [name])
+    if not yes:
+        confirm(f"Delete {name} and all results on it? (--yes skips this)", abort=True, err=True)
+    with open_benchmark(home) as benchmark:
+        with benchmark.database.write() as db:
+            remove_dataset(db, name)
+        remove_unused_files(benchmark)
+    say(f"Removed {name}.")

@@ -1,0 +1,118 @@
+"""A maintainer's commands."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option, Typer
+
+from harness.choices import Format
+from harness.cli import options
+from harness.cli.options import DEFAULT_HOME, run_options, say, show, with_options
+
+if TYPE_CHECKING:
+    from harness.pipeline.predicting import RunOptions
+
+app = Typer()
+
+
+@app.command()
+@with_options("run", run_options)
+def nightly(
+    run: "RunOptions",
+    scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
+    model: Annotated[list[str] | None, Option(help="Only this model. May be repeated.")] = None,
+    style: options.Style = Format.TABLE,
+    home: options.Home = DEFAULT_HOME,
+) -> None:
+    """Run and score whatever is stale, for every model on every part."""
+    from harness.benchmark import open_benchmark
+    from harness.pipeline.nightly import run_nightly
+    from harness.reports.nightly import nightly_report
+
+    with open_benchmark(home) as benchmark:
+        outcome = run_nightly(benchmark, run, scheduler, model or [])
+    for what, why in outcome.failures:
+        say(f"Failed: {what}. {why}")
+    if outcome.is_empty and style is Format.TABLE:
+        say("Everything is up to date.")
+    else:
+        show(nightly_report(outcome), style)
+    if outcome.failures:
+        raise Exit(1)
+
+
+@app.command()
+def site(
+    out: Annotated[Path | None, Option(help="By default site/ in the workspace.")] = None,
+    home: options.Home = DEFAULT_HOME,
+) -> None:
+    """Write the static leaderboard site."""
+    from harness.reports.site import build_site
+    from harness.workspace import Workspace
+
+    out = out or home / "site"
+    build_site(Workspace(home), out)
+    say(f"Wrote {(out / 'index.html').resolve().as_uri()}")
+
+
+@app.command()
+def register(
+    folder: Path,
+    team: Annotated[str, Option(help="Whose it is.")],
+    home: options.Home = DEFAULT_HOME,
+) -> None:
+    """Take in a team's model, or its next version. It stays unlisted until it is published."""
+    from harness.benchmark import open_benchmark
+    from harness.pipeline import registry
+
+    with open_benchmark(home) as benchmark:
+        name = registry.register(benchmark, folder, team).name
+    say(f"Registered {name} for {team}. The nightly runs it, and so does: harness submit {name}")
+
+
+@app.command()
+def publish(model: str, home: options.Home = DEFAULT_HOME) -> None:
+    """List a model on the leaderboards, the site and the export."""
+    _set_listed(home, model, True)
+
+
+@app.command()
+def withdraw(model: str, home: options.Home = DEFAULT_HOME) -> None:
+    """Take a model off them. Its results are kept."""
+    _set_listed(home, model, False)
+
+
+def _set_listed(home: Path, model: str, listed: bool) -> None:
+    from harness.benchmark import open_benchmark
+    from harness.store.teams import set_listed
+
+    with open_benchmark(home) as benchmark, benchmark.database.write() as db:
+        set_listed(db, model, listed)
+    say(f"{model} is {'listed' if listed else 'unlisted'}. Run `harness site` to show it.")
+
+
+@app.command()
+def prune(
+    older_than_days: Annotated[float, Option(min=0, help="Keep younger runs.")] = 7,
+    home: options.Home = DEFAULT_HOME,
+) -> None:
+    """Delete the maps and Docker images of runs that have been replaced."""
+    from harness.benchmark import open_benchmark
+    from harness.pipeline import pruning
+
+    with open_benchmark(home) as benchmark:
+        pruned = pruning.prune(benchmark, older_than_days)
+    say(f"Removed the maps of {pruned.runs:,} runs, and {pruned.images:,} Docker images.")
+
+
+@app.command()
+def doctor(style: options.Style = Format.TABLE, home: options.Home = DEFAULT_HOME) -> None:
+    """Say what this machine lacks, and how to get it."""
+    from harness.doctor import Finding, examine
+    from harness.reports.sheets import plain_report
+    from harness.workspace import Workspace
+
+    findings = list(examine(Workspace(home)))
+    show(plain_report(Finding._fields, findings), style)
+    if any(finding.state == "problem" for finding in findings):
+        raise Exit(1)

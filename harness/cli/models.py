@@ -1,0 +1,125 @@
+"""A model author's commands."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from harness.choices import Format, Kind, Output, PartName, ProtocolName
+from harness.cli import options
+from harness.cli.options import DEFAULT_HOME, run_options, say, show, with_options
+from harness.errors import HarnessError
+
+if TYPE_CHECKING:
+    from harness.pipeline.predicting import RunOptions
+
+app = Typer()
+Model = Annotated[str, Argument(help="A built-in model's name, or a folder.")]
+
+
+@app.command()
+@with_options("run", run_options)
+def submit(
+    run: "RunOptions",
+    model: Model,
+    dataset: options.Datasets = None,
+    part: options.Part = PartName.HELD_OUT,
+    rerun: Annotated[bool, Option("--rerun", help="Run it even if nothing has changed.")] = False,
+    maps: Annotated[Path | None, Option(help="Rank these maps under the name MODEL.")] = None,
+    output: options.OutputKind = Output.MAP,
+    trained_on: Annotated[list[str] | None, Option(help="With --maps, such as osie:open.")] = None,
+    title: Annotated[str, Option(help="With --maps, the model's full name.")] = "",
+    protocol: options.Protocol = ProtocolName.MIT,
+    style: options.Style = Format.TABLE,
+    home: options.Home = DEFAULT_HOME,
+) -> None:
+    """Run a model, score it, record it and show its rows."""
+    from harness.benchmark import open_benchmark
+    from harness.manifest import ModelCard
+    from harness.pipeline import submitting
+    from harness.pipeline.registry import find_submission
+    from harness.reports.leaderboard import around, leaderboard_report, read_board
+
+    if not maps and (trained_on or title or output is not Output.MAP):
+        raise HarnessError(
+            "--output, --trained-on and --title go with --maps. A manifest has its own."
+        )
+    with open_benchmark(home) as benchmark:
+        if maps:
+            sets = [name.strip() for names in trained_on or [] for name in names.split(",")]
+            described = {"name": model, "title": title, "output": output, "trained_on": sets}
+            card = ModelCard.checked(described, model)
+            parts = submitting.choose_parts(benchmark, dataset or [], part)
+            submitting.submit_maps(benchmark, card, maps, parts)
+        else:
+            submission = find_submission(benchmark, model)
+            card, parts = (
+                submission.manifest,
+                submitting.choose_parts(benchmark, dataset or [], part),
+            )
+            submitting.submit(benchmark, submission, parts, run, rerun)
+        with benchmark.database.read() as db:
+            boards = [around(read_board(db, p, protocol, unlisted=True), card.name) for p in parts]
+    show(leaderboard_report(boards), style)
+    if all(one.dataset.kind is Kind.SIMULATED for one in parts):
+        say("\nFor real data: harness dataset add osie && harness dataset add stockchart")
+
+
+@app.command()
+@with_options("run", run_options)
+def predict(
+    run: "RunOptions",
+    model: Model,
+    images: options.Stimuli,
+    out: Annotated[Path, Option(help="The folder for the maps.")],
+    ppd: options.Ppd = 35,
+) -> None:
+    """Write a model's maps for any images."""
+    from harness.pipeline.predicting import Predictor, predict_folder
+    from harness.submission import load_submission
+
+    provenance = predict_folder(Predictor(load_submission(model), run), images, out, ppd or 35)
+    say(f"Wrote the maps to {out}, after {provenance.seconds:.1f} s on {provenance.device}.")
+
+
+@app.command()
+def new(name: Annotated[Path, Argument(help="The model's name, and its folder.")]) -> None:
+    """Start a model's folder."""
+    from harness.scaffold import new_submission
+
+    new_submission(name)
+    say(f"Edit {name}/model.py. Then: harness check {name} && harness submit {name}")
+
+
+@app.command()
+@with_options("run", run_options)
+def check(run: "RunOptions", model: Model, style: options.Style = Format.TABLE) -> None:
+    """Try a model on awkward images, without any data set."""
+    from harness.pipeline.checking import check_model
+    from harness.pipeline.predicting import Predictor
+    from harness.reports.sheets import plain_report
+    from harness.submission import load_submission
+
+    findings = check_model(Predictor(load_submission(model), run))
+    records = [(f.image, f.size, "ok" if f.passed else "FAILED", f.remark) for f in findings]
+    show(plain_report(("image", "size", "result", "remark"), records), style)
+    if not all(finding.passed for finding in findings):
+        raise Exit(1)
+
+
+@app.command()
+def runs(
+    run: Annotated[int | None, Argument(help="A run's number, to print its log.")] = None,
+    last: Annotated[int, Option(min=1, help="How many to list.")] = 30,
+    style: options.Style = Format.TABLE,
+    home: options.Home = DEFAULT_HOME,
+) -> None:
+    """List the runs and their states, or print one's log."""
+    from harness.reports.runs import run_log, runs_report
+    from harness.terminal import printable
+    from harness.workspace import Workspace
+
+    if run is None:
+        show(runs_report(Workspace(home), last), style)
+    else:
+        print(printable(run_log(Workspace(home), run)))

@@ -1,0 +1,46 @@
+"""`harness dataset export`: what a model's author may have."""
+
+import csv
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from harness.choices import PartName
+from harness.datasets.storage import load_fixations
+from harness.errors import HarnessError
+from harness.records import StoredPart
+from harness.reports.formats import spreadsheet_safe
+from harness.workspace import Workspace
+
+
+def export_dataset(workspace: Workspace, parts: Sequence[StoredPart], folder: Path) -> None:
+    """`<part>/stimuli/` for each part, and `open/fixations.csv` in the plain table format."""
+    if folder.exists() and any(folder.iterdir()):
+        raise HarnessError(f"{folder} is not empty. Name a new folder.")
+    for part in parts:
+        shutil.copytree(workspace.stimuli(part.stimuli_digest), folder / part.name / "stimuli")
+        if part.name is PartName.OPEN:
+            _write_fixations(workspace, part, folder / part.name / "fixations.csv")
+    (folder / "dataset.json").write_text(json.dumps(asdict(parts[0].dataset), indent=2) + "\n")
+
+
+def _write_fixations(workspace: Workspace, part: StoredPart, path: Path) -> None:
+    images = load_fixations(workspace, part)
+    columns = ["image", "observer", "x", "y"]
+    if any(image.observer is None for image in images):
+        columns.remove("observer")
+    if any(image.category for image in images):
+        columns.append("category")
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, columns, extrasaction="ignore")
+        writer.writeheader()
+        for image in images:
+            observers = [""] * len(image) if image.observer is None else image.observer.tolist()
+            shared = {
+                "image": spreadsheet_safe(image.image),
+                "category": spreadsheet_safe(image.category),
+            }
+            for observer, x, y in zip(observers, image.x.tolist(), image.y.tolist(), strict=True):
+                writer.writerow(shared | {"observer": spreadsheet_safe(observer), "x": x, "y": y})

@@ -1,0 +1,88 @@
+"""Stored maps, or a reference row, against a part's private fixations."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.choices import Origin, ProtocolName, Reference
+from harness.datasets.storage import load_fixations, load_landmarks
+from harness.fixations import Fixations
+from harness.maps.sources import maps_in_folder
+from harness.parallel import map_in_threads
+from harness.progress import track
+from harness.records import Evaluation, ModelVersion, StoredPart
+from harness.scoring.protocols import all_metrics, choose_metrics
+from harness.scoring.references import reference_density, score_reference
+from harness.scoring.scorer import ImageScores, intensity, score_maps
+from harness.scoring.truth import GroundTruth, Part
+from harness.stats.summary import summarise
+from harness.triangles.bars import Bar
+from harness.workspace import Workspace
+
+
+def evaluate(
+    workspace: Workspace, model: ModelVersion, stored: StoredPart, prediction: int | None
+) -> Evaluation:
+    part = Part(load_fixations(workspace, stored), stored.dataset.sigma_px)
+    metrics = all_metrics(model.output)
+    results: Iterator[ImageScores]
+    if model.origin is Origin.REFERENCE:
+        row = Reference(model.name)
+        results = score_reference(row, part, metrics)
+
+        def map_of(image: Fixations) -> NDArray[Any]:
+            return reference_density(row, part, image)
+    else:
+        assert prediction is not None
+        maps = maps_in_folder(workspace.maps(prediction), [image.image for image in part.images])
+        results = score_maps(part, maps, metrics, model.output)
+
+        def map_of(image: Fixations) -> NDArray[Any]:
+            return intensity(maps.read(image.image), image.shape, model.output, part.sigma_px)
+
+    title = f"Scoring {model.name} on {stored.label}"
+    scored = {one.image: one for one in track(results, title, len(part.images))}
+    names = [image.image for image in part.images]
+    values = {
+        (protocol, metric.name): np.array([scored[name].values[metric] for name in names])
+        for protocol in ProtocolName
+        for metric in choose_metrics(protocol, model.output)
+    }
+    categories = np.array([image.category for image in part.images])
+    return Evaluation(
+        names,
+        values,
+        {key: summarise(scores) for key, scores in values.items()},
+        {
+            category: {
+                key: summarise(scores[categories == category]) for key, scores in values.items()
+            }
+            for category in sorted(set(categories.tolist()) - {""})
+        },
+        _edges(part, load_landmarks(workspace, stored), map_of, stored.dataset.ppd),
+        resized=sum(one.resized for one in scored.values()),
+    )
+
+
+def _edges(
+    part: Part, bars: Sequence[Bar], map_of: Callable[[Fixations], NDArray[Any]], ppd: float
+) -> list[Any]:
+    if not bars:
+        return []
+    from harness.triangles.maps import BarPrediction, agreement, map_errors
+
+    bars_on: dict[str, list[Bar]] = {}
+    for bar in bars:
+        bars_on.setdefault(bar.image, []).append(bar)
+
+    def fit(image: Fixations) -> list[BarPrediction]:
+        model, human = map_of(image), GroundTruth(part, image).density
+        return [
+            BarPrediction(bar, map_errors(model, bar, ppd), map_errors(human, bar, ppd))
+            for bar in bars_on[image.image]
+        ]
+
+    fitted = map_in_threads(fit, (image for image in part.images if image.image in bars_on))
+    return agreement([one for on_image in fitted for one in on_image], ppd)

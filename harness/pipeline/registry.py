@@ -1,0 +1,71 @@
+"""Teams' submissions, which the workspace keeps copies of."""
+
+import shutil
+from pathlib import Path
+
+from harness.benchmark import Benchmark
+from harness.errors import HarnessError
+from harness.leases import remove_tree
+from harness.store import teams
+from harness.submission import ENTRY_POINT, Submission, built_in_names, load_submission
+from harness.workspace import move_into_place
+
+
+def register(benchmark: Benchmark, folder: Path, team: str) -> Submission:
+    """Take in a copy of the folder as the team's model, or as its next version."""
+    submission = load_submission(str(folder.resolve()))
+    if submission.built_in:
+        raise HarnessError(f"{submission.name} is built in, and belongs to no team.")
+    if not (team := team.strip()) or len(team) > 100 or not team.isprintable():
+        raise HarnessError("A team's name has 1 to 100 printable characters.")
+    benchmark.settings.check_caps(submission.manifest)
+    draft = benchmark.scratch / "submission"
+    for name, path in (submission.code | submission.local_assets).items():
+        if name != ENTRY_POINT and path.is_relative_to(submission.folder):
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, draft / name)
+
+    # Numbered copies, so that the next one appears at once and a run on the last is undisturbed.
+    copies = benchmark.workspace.registered / submission.name
+    with benchmark.database.write() as db:
+        teams.assign(db, submission.name, team)
+        copies.mkdir(parents=True, exist_ok=True)
+        numbers = _copy_numbers(copies)
+        move_into_place(draft, copies / str(max(numbers, default=0) + 1))
+    for number in numbers[:-1]:
+        remove_tree(copies / str(number))
+    return submission
+
+
+def find_submission(benchmark: Benchmark, model: str) -> Submission:
+    """By a built-in or registered name, or by folder."""
+    with benchmark.database.read() as db:
+        if model not in built_in_names() and teams.team_of(db, model):
+            return registered_submission(benchmark, model)
+    submission = load_submission(model)
+    with benchmark.database.read() as db:
+        registered = teams.team_of(db, submission.name)
+    if (
+        not registered
+        or submission.digest != registered_submission(benchmark, submission.name).digest
+    ):
+        check_not_a_teams(benchmark, submission.name)
+    return submission
+
+
+def registered_submission(benchmark: Benchmark, name: str) -> Submission:
+    copies = benchmark.workspace.registered / name
+    return load_submission(str(copies / str(max(_copy_numbers(copies), default=1))))
+
+
+def check_not_a_teams(benchmark: Benchmark, name: str) -> None:
+    with benchmark.database.read() as db:
+        if team := teams.team_of(db, name):
+            raise HarnessError(
+                f"The name {name} belongs to the team {team}. Take in its new version with "
+                "`harness register`, or choose another name."
+            )
+
+
+def _copy_numbers(copies: Path) -> list[int]:
+    return sorted(int(path.name) for path in copies.glob("[0-9]*"))

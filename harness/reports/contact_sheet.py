@@ -1,0 +1,44 @@
+"""A sample of a data set's images with its fixations and landmarks, to see that they line up."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.datasets.storage import load_fixations, load_landmarks
+from harness.images import find_images
+from harness.records import StoredPart
+from harness.reports.describing import dataset_title
+from harness.reports.drawing import draw_landmarks, new_figure, plain, save_figure, show_image
+from harness.workspace import Workspace
+
+COLUMNS, MAX_IMAGES = 4, 12
+
+
+def draw_contact_sheet(workspace: Workspace, parts: Sequence[StoredPart], path: Path) -> None:
+    bars = [bar for part in parts for bar in load_landmarks(workspace, part)]
+    images = [image for part in parts for image in load_fixations(workspace, part)]
+    files = {
+        n: p
+        for part in parts
+        for n, p in find_images(workspace.stimuli(part.stimuli_digest)).items()
+    }
+    with_bars = {bar.image for bar in bars}
+    spread = images[:: max(len(images) // MAX_IMAGES, 1)]
+    marked = [image for image in images if image.image in with_bars][: MAX_IMAGES // 2]
+    sample = sorted(
+        list(dict.fromkeys(marked + spread))[:MAX_IMAGES], key=lambda image: image.image
+    )
+
+    columns = min(len(sample), COLUMNS)
+    rows = math.ceil(len(sample) / columns)
+    figure = new_figure(3.6 * columns, 2.9 * rows + 0.4)
+    figure.suptitle(plain(dataset_title(parts[0].dataset)))
+    for place, image in enumerate(sample, 1):
+        axes = figure.add_subplot(rows, columns, place)
+        show_image(axes, files[image.image])
+        size = min(14, 3000 / len(image) + 1)
+        axes.scatter(image.x, image.y, size, "#ff2d95", edgecolors="white", linewidths=size / 40)
+        for bar in (bar for bar in bars if bar.image == image.image):
+            draw_landmarks(axes, bar)
+        axes.set_title(plain(f"{image.image}: {len(image):,} fixations"), fontsize=9)
+    save_figure(figure, path)

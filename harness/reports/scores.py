@@ -1,0 +1,33 @@
+"""The table of `harness score`."""
+
+import math
+
+from harness.choices import ProtocolName
+from harness.reports.sheets import Cell, Heading, Report, Row, Sheet, number, words
+from harness.scoring.api import Scores
+from harness.scoring.protocols import find_metric
+
+
+def scores_report(scores: Scores, protocol: ProtocolName, sigma_px: float) -> Report:
+    """People get the means, and programs every image's scores."""
+
+    def sheets() -> list[Sheet]:
+        rows = []
+        for name, summary in scores.summaries().items():
+            metric = find_metric(protocol, name)
+            label = Cell(metric.label, "↑" if metric.higher_is_better else "↓")
+            rows.append(Row([label, *(number(value, ".4f") for value in summary[:4])]))
+        headings = [*words("metric"), *map(Heading, ("mean", "standard error", "95% from", "to"))]
+        title = f"{len(scores.images):,} images, {protocol} protocol, sigma {sigma_px:g} px"
+        return [Sheet(title, headings, rows, notes=["--format csv gives every image's scores."])]
+
+    def records() -> list[tuple[str, str, float]]:
+        columns = {name: values.tolist() for name, values in scores.per_image.items()}
+        return [
+            (image, name, values[row])
+            for row, image in enumerate(scores.images)
+            for name, values in columns.items()
+            if not math.isnan(values[row])
+        ]
+
+    return Report(sheets, ("image", "metric", "value"), records)

@@ -1,0 +1,86 @@
+"""Opening the database, and its transactions."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, NullPool, create_engine, text
+from sqlalchemy.exc import DBAPIError
+
+from harness import resources
+from harness.errors import HarnessError
+from harness.workspace import Workspace
+
+BUSY_TIMEOUT_S = 120
+MIGRATIONS = resources.DB / "migrations"
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._engine = create_engine("sqlite://", creator=self._connect, poolclass=NullPool)
+
+    def _connect(self) -> sqlite3.Connection:
+        # We begin transactions ourselves: the driver would not for reads or schema changes.
+        return sqlite3.connect(self.path, timeout=BUSY_TIMEOUT_S, isolation_level=None)
+
+    @contextmanager
+    def transaction(self, *statements: str) -> Iterator[Connection]:
+        try:
+            with self._engine.begin() as connection:
+                for statement in statements:
+                    connection.exec_driver_sql(statement)
+                yield connection
+        except DBAPIError as error:
+            if isinstance(error.orig, sqlite3.IntegrityError | sqlite3.ProgrammingError):
+                raise
+            raise HarnessError(f"Cannot use the database {self.path}: {error.orig}.") from error
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """One consistent view, whatever others write meanwhile."""
+        return self.transaction("BEGIN")
+
+    def write(self) -> AbstractContextManager[Connection]:
+        # Immediate, since a reader that turns writer fails at once if another has written.
+        return self.transaction("PRAGMA foreign_keys = ON", "BEGIN IMMEDIATE")
+
+    def revision(self) -> str | None:
+        with self.read() as connection:
+            if not rows(connection, "SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'"):
+                return None
+            return str(connection.scalar(text("SELECT version_num FROM alembic_version")))
+
+
+def open_database(workspace: Workspace) -> Database:
+    """Migrated to this version of the harness if need be."""
+    database = Database(workspace.database)
+    # Told from the files' names, since importing Alembic takes longer than most commands.
+    newest = max(path.name.partition("_")[0] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+    if not database.path.exists() or database.revision() != newest:
+        from harness.store.migrating import migrate
+
+        with Workspace.create(workspace.home).lock("migration"):
+            migrate(database, MIGRATIONS)
+    return database
+
+
+def existing_database(workspace: Workspace) -> Database:
+    if not workspace.database.is_file():
+        raise HarnessError(
+            f"There are no results in {workspace.home}. Start with `harness submit edn`, or name "
+            "another workspace with --home."
+        )
+    return open_database(workspace)
+
+
+def rows(connection: Connection, sql: str, **parameters: object) -> list[dict[str, Any]]:
+    result = connection.exec_driver_sql(sql, parameters)
+    names = list(result.keys())
+    return [dict(zip(names, row, strict=True)) for row in result.all()]
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S")

@@ -1,0 +1,26 @@
+"""OSIE: `data/stimuli/*.jpg` and `data/eye/fixations.mat`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy.io import loadmat
+
+from harness.images import find_images
+from harness.studies.layouts.source import Source, as_published, find
+from harness.studies.study import Study, Viewing, from_observers
+
+
+def read(source: Source) -> Study:
+    path = find(source.fixations or source.folder, "fixations.mat")
+    with as_published(path):
+        viewings = list(_viewings(path))
+    return from_observers(find_images(find(source.folder, "data/stimuli")), viewings)
+
+
+def _viewings(path: Path) -> Iterator[Viewing]:
+    for image in loadmat(path, simplify_cells=True)["fixations"]:
+        for number, subject in enumerate(image["subjects"], 1):
+            # Some arrays are stored as bytes, and MATLAB centres the first pixel on 1.
+            x, y = (np.array(subject[axis], float) - 0.5 for axis in ("fix_x", "fix_y"))
+            yield Viewing(Path(image["img"]).stem, str(number), x, y)

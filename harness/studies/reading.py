@@ -1,0 +1,36 @@
+"""The reader for each layout."""
+
+import importlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.choices import Layout
+from harness.errors import HarnessError
+from harness.images import has_images
+from harness.studies.layouts.source import Source
+from harness.studies.study import Study
+from harness.studies.table import TableOptions, read_study, table_files
+
+
+def own_layout(fixations: Sequence[Path]) -> Layout:
+    """A lab's own fixations are tables, or a folder of fixation images."""
+    folder = fixations[0]
+    has_marks = has_images(folder) or any(folder.glob("*.mat")) or any(folder.glob("*.npy"))
+    return Layout.FIXATION_IMAGES if has_marks and not table_files([folder]) else Layout.TABLE
+
+
+def read_layout(
+    layout: Layout, folder: Path, fixations: Sequence[Path], options: TableOptions, scratch: Path
+) -> Study:
+    for path in (folder, *fixations):
+        if not path.exists():
+            raise HarnessError(f"There is no file or folder {path}.")
+    if layout is Layout.TABLE:
+        if not fixations:
+            raise HarnessError("Give the table of fixations with --fixations.")
+        return read_study(folder, fixations, options)
+    if len(fixations) > 1 or options != TableOptions(with_answers=options.with_answers):
+        raise HarnessError(f"The {layout} layout takes one --fixations, and no table options.")
+    reader = importlib.import_module(f"harness.studies.layouts.{layout.name.lower()}")
+    study: Study = reader.read(Source(folder, next(iter(fixations), None), scratch))
+    return study

@@ -1,0 +1,1 @@
+"""Users' tables, as spreadsheets and eye trackers really save them."""
