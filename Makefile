@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install submit test lint bench
+.PHONY: install submit nightly study test lint bench
 
 install: .venv/installed
 
 submit: install
 	@test -n "$(MODEL)" || { echo "Name a model: make submit MODEL=edn" >&2; exit 2; }
 	@$(BIN)/harness submit "$(MODEL)" $(ARGS)
+
+nightly study: install
+	@$(BIN)/harness $@ $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest $(ARGS)
@@ -16,7 +19,7 @@ test: .venv/installed-dev
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy harness db docker/*.py submissions/_shared
+	$(BIN)/mypy harness db docker/*.py submissions/_shared training benchmarks
 	for model in submissions/[a-z]*/; do $(BIN)/mypy $$model || exit 1; done
 
 bench: .venv/installed-dev

@@ -68,12 +68,29 @@ def write(saliency: NDArray[Any], folder: Path, stem: str) -> None:
         np.save(folder / f"{stem}.npy", saliency)
 
 
+def predict_in_batches(model: Any, images: list[NDArray[np.uint8]]) -> list[NDArray[Any]]:
+    """A batch that does not fit in the GPU's memory is halved, and so are all that follow."""
+    maps: list[NDArray[Any]] = []
+    out_of_memory = getattr(sys.modules.get("torch"), "OutOfMemoryError", MemoryError)
+    while images:
+        batch = images[: getattr(model, "batch_size", 1)]
+        try:
+            maps += [as_map(result) for result in model.predict_batch(batch)]
+            images = images[len(batch) :]
+        except out_of_memory:
+            if len(batch) == 1:
+                raise
+            model.batch_size = len(batch) // 2
+            print(f"Out of memory. Going on with batches of {model.batch_size}.")
+    return maps
+
+
 def predict(model: Any, paths: list[Path], images: list[NDArray[np.uint8]]) -> list[NDArray[Any]]:
     names = ", ".join(path.name for path in paths)
     sys.stdout.write(f"Predicting {names}\n")
     try:
         if hasattr(model, "predict_batch"):
-            return [as_map(result) for result in model.predict_batch(images)]
+            return predict_in_batches(model, images)
         return [as_map(model.predict(image)) for image in images]
     except Exception as error:
         error.add_note(f"The model was predicting {names}.")
@@ -122,6 +139,9 @@ def main(input_folder: Path, output_folder: Path) -> None:
     groups = batches(sorted(input_folder.iterdir()), getattr(model, "batch_size", 1))
     run = run_on_all_cores if getattr(model, "thread_safe", False) else run_in_order
     run(model, groups, output_folder)
+    torch = sys.modules.get("torch")
+    if os.environ["SALIENCY_DEVICE"] == "cuda" and torch and not torch.cuda.max_memory_allocated():
+        (output_folder / ".ran-on-cpu").touch()
 
 
 if __name__ == "__main__":

@@ -4,12 +4,17 @@ import logging
 import os
 from pathlib import Path
 
-import pooch
-
 from harness.errors import HarnessError
 from harness.progress import step
 
 TIMEOUT_S = 30
+
+
+def hub_address(repository: str, file: str) -> str:
+    """Of a file on Hugging Face, where `owner/name@revision` pins more than its main branch."""
+    name, _, revision = repository.partition("@")
+    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    return f"{hub}/{name}/resolve/{revision or 'main'}/{file}"
 
 
 def fetch(url: str, checksum: str | None, owner: str, name: str, folder: Path) -> Path:
@@ -17,9 +22,12 @@ def fetch(url: str, checksum: str | None, owner: str, name: str, folder: Path) -
 
     `checksum` is `sha256:...` or `md5:...`.
     """
+    import pooch  # Slow to import, and most commands download nothing.
+
     mirror = os.environ.get("HARNESS_MIRROR")
     if mirror and (copy := Path(mirror, owner, name)).is_file():
-        if checksum and checksum != _checksum_like(checksum, copy):
+        algorithm, _, expected = (checksum or "").partition(":")
+        if checksum and pooch.file_hash(copy, algorithm) != expected:
             raise HarnessError(f"{copy} does not have the pinned checksum {checksum}. Replace it.")
         return copy
     pooch.get_logger().setLevel(logging.WARNING)
@@ -35,8 +43,3 @@ def fetch(url: str, checksum: str | None, owner: str, name: str, folder: Path) -
     except ValueError as error:
         raise HarnessError(f"{url} does not have the pinned checksum {checksum}.") from error
     return Path(path)
-
-
-def _checksum_like(checksum: str, path: Path) -> str:
-    algorithm = checksum.partition(":")[0]
-    return f"{algorithm}:{pooch.file_hash(path, algorithm)}"

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from harness.choices import Device, Output
+from harness.downloads import hub_address
 from harness.errors import HarnessError
 from harness.tables.text import read_text
 
@@ -62,12 +63,17 @@ class Asset(Record):
 
     file: str = Field(pattern=r"^[\w][\w .+-]*(/[\w][\w .+-]*)*$")
     url: str | None = Field(default=None, pattern=r"^https?://")
+    hub: str | None = Field(default=None, pattern=r"^\w[\w.-]*/\w[\w.-]*(@\w[\w.-]*)?$")
     sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
+
+    @property
+    def address(self) -> str | None:
+        return hub_address(self.hub, self.file) if self.hub else self.url
 
     @model_validator(mode="after")
     def _downloads_are_pinned(self) -> Self:
-        if (self.url is None) != (self.sha256 is None):
-            raise ValueError("a download needs both url and sha256; a local file needs neither")
+        if bool(self.url) + bool(self.hub) != bool(self.sha256):
+            raise ValueError("a download needs a url or hub, and its sha256; a local file, none")
         return self
 
 

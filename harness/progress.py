@@ -39,7 +39,7 @@ def step(title: str, total: int | None = None) -> Iterator[Callable[[int], None]
         yield lambda done: bar.update(task, completed=done)
 
 
-def track(items: Iterable[Item], title: str, total: int) -> Iterator[Item]:
+def track(items: Iterable[Item], title: str, total: int | None) -> Iterator[Item]:
     with step(title, total) as report:
         for done, item in enumerate(items, 1):
             yield item

@@ -74,7 +74,7 @@ def load_submission(model: str) -> Submission:
 
     local_assets = {}
     for asset in manifest.assets:
-        if asset.url is None:
+        if asset.address is None:
             if asset.file not in files:
                 raise HarnessError(f"The asset {asset.file} is not a file in {folder}.")
             local_assets[asset.file] = files.pop(asset.file)

@@ -13,6 +13,7 @@ from harness.datasets.catalog import CATALOG, LAYOUT_DEFAULTS, CatalogSet
 from harness.datasets.importing import check_name, held_out_share, import_study
 from harness.datasets.storage import fixations_digest
 from harness.digests import digest, files_digest
+from harness.downloads import fetch
 from harness.errors import HarnessError
 from harness.progress import note, step
 from harness.records import DatasetInfo
@@ -97,8 +98,6 @@ def _describe(request: Request, layout: Layout, study: Study) -> DatasetInfo:
 
 
 def _download(benchmark: Benchmark, entry: CatalogSet) -> Path:
-    from harness.downloads import fetch
-
     downloads = benchmark.workspace.private / "downloads" / entry.info.name
     unpacked = benchmark.scratch / "unpacked"
     for archive in entry.archives:

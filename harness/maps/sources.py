@@ -80,6 +80,13 @@ def _is_map_file(name: str) -> bool:
     return PurePosixPath(name).suffix.lower() in READERS and not is_clutter(name)
 
 
+def _inside(member: str) -> str:
+    path = PurePosixPath(plain_name(member))
+    if path.is_absolute() or ".." in path.parts:
+        raise HarnessError(f"The archive's {member} points outside it. Pack it from its own folder.")
+    return member
+
+
 def _image_of(name: str, images: Collection[str]) -> str | None:
     """`1001.png` and `1001.jpg.npy` belong to 1001, and `Art/001.png` also to Art_001."""
     path = PurePosixPath(plain_name(name))
@@ -142,7 +149,7 @@ class _Unpacker:
 
     def _zip(self, path: Path, images: Collection[str]) -> dict[str, str]:
         with zipfile.ZipFile(path) as archive:
-            labels = _match(filter(_is_map_file, archive.namelist()), images)
+            labels = _match(filter(_is_map_file, map(_inside, archive.namelist())), images)
             self._count(sum(archive.getinfo(name).file_size for name in labels.values()))
             for name in labels.values():
                 self._copy(name, archive.open(name))
@@ -154,7 +161,7 @@ class _Unpacker:
         with tarfile.open(path) as archive:
             for member in archive:
                 self._count(member.size + tarfile.BLOCKSIZE)
-                if member.isfile() and _is_map_file(member.name):
+                if _is_map_file(_inside(member.name)) and member.isfile():
                     names.append(member.name)
                     if _image_of(member.name, images) and (file := archive.extractfile(member)):
                         self._copy(member.name, file)

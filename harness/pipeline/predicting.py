@@ -1,5 +1,6 @@
 """A model's maps for a folder of images."""
 
+import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,7 @@ class Predictor:
     def __init__(self, submission: Submission, options: RunOptions) -> None:
         self.submission = submission
         self.runner = choose_runner(submission, options.runner, options.python)
+        self.insists = options.device is not Device.AUTO
         self.device = choose_device(options.device, submission.manifest, self.runner)
 
     def predict(
@@ -61,12 +63,15 @@ class Predictor:
             try:
                 self.runner.run(job)
                 seconds = time.monotonic() - started
+                device = Device.CPU if os.path.lexists(job.output / ".ran-on-cpu") else self.device
+                if device is not self.device and self.insists:
+                    raise RunError("The model was to run on CUDA, but left the GPU unused.")
                 # Copies, so that nothing of the model's making stays but the maps' bytes.
                 maps_in_folder(job.output, shapes, trusted=False).copy_to(folder / "maps")
             except (HarnessError, PermissionError) as error:
                 raise RunError(f"{error}{_end_of_log(log)}") from error
             move_into_place(folder / "maps", maps)
-        return Provenance(self.device, self.runner.isolated, image_id, seconds)
+        return Provenance(device, self.runner.isolated, image_id, seconds)
 
 
 def predict_folder(predictor: Predictor, images: Path, out: Path, ppd: float) -> Provenance:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness import resources
 from harness.digests import digest, short
+from harness.downloads import fetch
 from harness.leases import lease
 from harness.submission import Submission
 from harness.workspace import move_into_place, share_with_containers
@@ -18,17 +19,15 @@ def stage_assets(submission: Submission) -> Path:
     if folder.is_dir():
         return folder
 
-    from harness.downloads import fetch
-
     with lease(resources.cache("scratch")) as scratch:
         staged = scratch / "assets"
         staged.mkdir()
         for asset in assets:
-            if asset.url is None:
+            if asset.address is None:
                 source = submission.local_assets[asset.file]
             else:
                 source = fetch(
-                    asset.url, f"sha256:{asset.sha256}", submission.name, asset.file, scratch
+                    asset.address, f"sha256:{asset.sha256}", submission.name, asset.file, scratch
                 )
             (staged / asset.file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, staged / asset.file)

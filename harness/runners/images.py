@@ -9,6 +9,7 @@ import docker
 from docker.errors import BuildError
 from docker.types import Mount
 from filelock import FileLock
+from packaging.requirements import Requirement
 
 from harness import resources
 from harness.choices import Device
@@ -18,7 +19,7 @@ from harness.leases import lease
 from harness.progress import step
 from harness.runners.base_image import PYTHON_IMAGE, python_image
 from harness.runners.engine import REPOSITORY, existing_image, find_image, started
-from harness.runners.packages import Layer, plan_layers, with_torch_build
+from harness.runners.packages import Layer, plan_layers, uses_torch, with_torch_build
 from harness.runners.wheels import download_wheels
 from harness.submission import Submission
 from harness.workspace import share_with_containers
@@ -49,7 +50,13 @@ def model_image(client: docker.DockerClient, submission: Submission, device: Dev
 def _install(client: docker.DockerClient, parent: str, layer: Layer, device: Device) -> str:
     """Install from a mount and commit: wheels copied in by a Dockerfile would stay in a layer."""
     repository = f"{REPOSITORY}/{layer.name}"
-    tag = short(digest(parent, layer.requirements, device if layer.name != "base" else None))
+    tag = short(
+        digest(
+            parent,
+            layer.requirements,
+            device if uses_torch(map(Requirement, layer.requirements)) else None,
+        )
+    )
     if found := find_image(client, f"{repository}:{tag}"):
         return found
     architecture = client.images.get(parent).attrs["Architecture"]
@@ -59,7 +66,7 @@ def _install(client: docker.DockerClient, parent: str, layer: Layer, device: Dev
             requirements = with_torch_build(
                 layer.requirements,
                 device,
-                lambda texts: download_wheels(texts, machine, wheels),
+                lambda texts: download_wheels(texts, machine, wheels, layer.torch_below),
             )
         share_with_containers(wheels)
         mount = Mount("/wheels", str(wheels), type="bind", read_only=True)

@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +25,8 @@ class PipError(HarnessError):
 class Layer:
     name: str
     requirements: tuple[str, ...]
-    """Those of the layers below too, so that pip keeps their versions."""
+    torch_below: tuple[str, ...] = ()
+    """The pins of the torch layer that it lies on."""
 
 
 def plan_layers(wanted: Sequence[Requirement]) -> list[Layer]:
@@ -37,17 +38,15 @@ def plan_layers(wanted: Sequence[Requirement]) -> list[Layer]:
         if name == "torch" and not (uses_torch(wanted) and _allows(wanted, pins)):
             continue
         chosen += pins
-        layers.append(Layer(name, tuple(map(str, chosen))))
+        layers.append(Layer(name, tuple(map(str, pins))))
     rest = [one for one in wanted if not any(_gives(pin, one) for pin in chosen)]
     if rest:
-        # The author's word on a package replaces our pin.
-        named = {canonicalize_name(one.name) for one in rest}
-        kept = [pin for pin in chosen if pin.name in TORCH_PACKAGES and pin.name not in named]
-        layers.append(Layer("requirements", ("numpy", "pillow", *map(str, kept + rest))))
+        torch_below = layers[1].requirements if len(layers) > 1 else ()
+        layers.append(Layer("requirements", tuple(map(str, rest)), torch_below))
     return layers
 
 
-def uses_torch(requirements: Sequence[Requirement]) -> bool:
+def uses_torch(requirements: Iterable[Requirement]) -> bool:
     return any(canonicalize_name(one.name) in TORCH_PACKAGES for one in requirements)
 
 

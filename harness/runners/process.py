@@ -99,15 +99,18 @@ def _is_installed(requirement: Requirement) -> bool:
 
 def _environment(submission: Submission, device: Device) -> Path:
     """The Python of a cached virtual environment with the packages that the image would have."""
-    requirements = plan_layers(submission.requirements)[-1].requirements
-    folder = resources.cache("environments") / short(digest(requirements, device, sys.version))
+    layers = plan_layers(submission.requirements)
+    folder = resources.cache("environments") / short(digest(str(layers), device, sys.version))
     python, complete = folder / "bin" / "python", folder / "complete"
     with FileLock(folder.with_suffix(".lock")):
         if not complete.exists():
             with step(f"Installing the packages of {submission.name} into {folder} (once)"):
                 venv.create(folder, clear=True, with_pip=True, symlinks=True)
-                with_torch_build(
-                    requirements, device, lambda texts: pip("install", *texts, python=python)
-                )
+                for layer in layers:
+                    with_torch_build(
+                        layer.requirements,
+                        device,
+                        lambda texts: pip("install", *texts, python=python),
+                    )
             complete.touch()
     return python

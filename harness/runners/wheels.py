@@ -15,12 +15,17 @@ PYTHON = "3.11"
 GLIBC_MINOR = 36  # Debian bookworm
 
 
-def download_wheels(requirements: Sequence[str], machine: str, folder: Path) -> None:
-    """Fill `folder` with all that `requirements` take on a `machine` such as x86_64."""
+def download_wheels(
+    requirements: Sequence[str], machine: str, folder: Path, installed: Sequence[str] = ()
+) -> None:
+    """Fill `folder` with what `requirements` take on a `machine`, beyond the pins `installed`."""
     platforms = [f"manylinux_2_{minor}_{machine}" for minor in range(GLIBC_MINOR, 4, -1)]
     platforms += [f"manylinux2014_{machine}", f"linux_{machine}"]
     options = [f"--dest={folder}", f"--python-version={PYTHON}", "--implementation=cp"]
     options += [f"--platform={platform}" for platform in platforms]
+
+    stand_ins = dict(_stand_in(pin, folder) for pin in installed)
+    options += [f"--find-links={folder}", *stand_ins]
 
     # Whatever those options say, pip tests markers against the host. So we follow the markers as
     # the image will, and ask by name for what pip passed over, such as CUDA's libraries on a Mac.
@@ -30,6 +35,19 @@ def download_wheels(requirements: Sequence[str], machine: str, folder: Path) -> 
             raise HarnessError(f"No wheels for the model's image satisfy {some_of(missing)}.")
         asked |= missing
         pip("download", *options, *sorted(asked))
+    for path in stand_ins.values():
+        path.unlink()
+
+
+def _stand_in(pin: str, folder: Path) -> tuple[str, Path]:
+    """An empty wheel, and a pin to it, that keep pip from fetching gigabytes that are installed."""
+    name, _, version = f"{pin}+installed".partition("==")
+    path = folder / f"{name}-{version}-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w") as wheel:
+        metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        wheel.writestr(f"{name}-{version}.dist-info/METADATA", metadata)
+        wheel.writestr(f"{name}-{version}.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+    return f"{name}=={version}", path
 
 
 def _missing(requirements: Sequence[str], machine: str, folder: Path) -> set[str]:

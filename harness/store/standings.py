@@ -48,15 +48,18 @@ class Entry:
 
     @property
     def marks(self) -> list[str]:
-        """What every table must say beside the model's name."""
-        ran = self.origin in (Origin.BUILT_IN, Origin.FOLDER)
-        conditions = {
-            "not isolated": ran and not self.isolated,
-            "precomputed": self.origin == Origin.PRECOMPUTED,
-            "trained on this part": self.trained_on_part,
-            "unlisted": not self.listed,
-        }
-        return [mark for mark, holds in conditions.items() if holds]
+        return marks(self.origin, self.isolated, self.trained_on_part, self.listed)
+
+
+def marks(origin: str, isolated: bool, trained_on_part: bool, listed: bool = True) -> list[str]:
+    """What every table must say beside a model's name."""
+    conditions = {
+        "not isolated": origin in (Origin.BUILT_IN, Origin.FOLDER) and not isolated,
+        "precomputed": origin == Origin.PRECOMPUTED,
+        "trained on this part": trained_on_part,
+        "unlisted": not listed,
+    }
+    return [mark for mark, holds in conditions.items() if holds]
 
 
 def entries_on(

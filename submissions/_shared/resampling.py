@@ -37,3 +37,15 @@ def blurred(matrix: Matrix, sigma: float, radius: int, border: Border) -> Matrix
     kernel /= kernel.sum()
     columns = np.pad(matrix.T, ((0, 0), (radius, radius)), border)
     return np.stack([np.convolve(column, kernel, "valid") for column in columns], axis=1)
+
+
+def bicubic(length: int, size: int, zoom: float | None = None) -> Matrix:
+    """MATLAB's `imresize`, which widens the kernel when it shrinks."""
+    zoom = zoom or size / length
+    squeeze = min(zoom, 1)
+    centres = ((np.arange(size) + 0.5) / zoom - 0.5)[:, None]
+    indices = np.floor(centres - 2 / squeeze).astype(np.intp) + np.arange(int(4 / squeeze) + 3)
+    t = np.abs(squeeze * (centres - indices))
+    near, far = 1.5 * t**3 - 2.5 * t**2 + 1, -0.5 * t**3 + 2.5 * t**2 - 4 * t + 2
+    weights = np.where(t <= 1, near, far * (t <= 2))
+    return from_taps(indices, weights / weights.sum(axis=1, keepdims=True), length, "symmetric")

@@ -1,0 +1,101 @@
+import os
+import shutil
+import socket
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from harness.errors import HarnessError
+from harness.runners.base_image import python_image
+from harness.runners.engine import connect
+from tests.helpers import Cli, add_own_set
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=int(os.environ.get("EXAMPLES", 60)),
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def missing(reason):
+    """In CI, a test without its tools has failed."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_environment(tmp_path_factory):
+    """No test touches the user's cache or workspace, or asks a registry if it can do without."""
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as refusing:
+        for name in ("HARNESS_HOME", "HARNESS_DATABASE", "HARNESS_MIRROR"):
+            patch.delenv(name, raising=False)
+        patch.setenv("HARNESS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        refusing.bind(("127.0.0.1", 0))
+        if os.geteuid() == 0 and shutil.which("apt-get"):
+            patch.setenv("HARNESS_PYTHON_IMAGE", f"127.0.0.1:{refusing.getsockname()[1]}/python:3")
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the reference data is not beside the checkout")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def engine():
+    try:
+        client = connect()
+    except HarnessError as error:
+        missing(str(error))
+    python_image(client)
+    return client
+
+
+@pytest.fixture
+def no_engine(monkeypatch, tmp_path):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none.sock")
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """The command line, in an empty folder with an empty workspace."""
+    monkeypatch.chdir(tmp_path)
+    return Cli(tmp_path / "workspace")
+
+
+@pytest.fixture(scope="session")
+def small_workspace(tmp_path_factory):
+    root = tmp_path_factory.mktemp("small")
+    cli = Cli(root / "workspace")
+    add_own_set(cli, root, "scenes", "natural", seed=1)
+    add_own_set(cli, root, "charts", "visualization", seed=2, ppd=10)
+    return cli.home
+
+
+@pytest.fixture
+def bench(cli, small_workspace):
+    """The same, with two small data sets of 6 held-out and 2 open images each."""
+    shutil.copytree(small_workspace, cli.home)
+    return cli
+
+
+@pytest.fixture
+def server(tmp_path):
+    """A folder, and the loopback address that serves it."""
+    folder = tmp_path / "served"
+    folder.mkdir()
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as http:
+        threading.Thread(target=http.serve_forever, args=[0.02]).start()
+        yield folder, f"http://127.0.0.1:{http.server_port}"
+        http.shutdown()

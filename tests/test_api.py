@@ -1,0 +1,79 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+import harness
+
+RANDOM = np.random.default_rng(0)
+MAPS = RANDOM.random((3, 60, 80))
+POINTS = [RANDOM.random((40, 2)) * (80, 60) for _ in MAPS]
+
+
+def imported_by(code):
+    script = f"import sys\ntry:\n    {code}\nfinally:\n    print(*sys.modules)"
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    return set(result.stdout.split())
+
+
+def test_starting_up_imports_nothing_heavy():
+    heavy = {"numpy", "numba", "scipy", "sqlalchemy", "docker", "matplotlib"}
+    assert not heavy & imported_by("import harness")
+    assert not heavy & imported_by("from harness.cli import app; app(['--help'])")
+
+
+def test_scoring_needs_no_workspace_docker_or_torch():
+    modules = imported_by("import harness; harness.score_map([[0, 1], [2, 3]], [(1, 1)], sigma_px=1)")
+    assert not {"torch", "docker", "sqlalchemy"} & modules
+
+
+def test_every_public_name_exists():
+    assert all(getattr(harness, name).__name__ == name for name in harness.__all__)
+
+
+def test_lists_dictionaries_batches_and_tensors_agree():
+    expected = harness.score_maps(list(MAPS), POINTS, sigma_px=4)
+    tensor = torch.tensor(MAPS, requires_grad=True)[:, None]
+    named = [dict(zip("abc", one, strict=True)) for one in (MAPS, POINTS)]
+    for scores in (
+        harness.score_maps(tensor, POINTS, sigma_px=4),
+        harness.score_maps(*named, sigma_px=4),
+        harness.Scorer(POINTS, [(60, 80)] * 3, 4).score(MAPS),
+    ):
+        np.testing.assert_equal(scores.per_image, expected.per_image)
+    single = harness.score_map(MAPS[1], POINTS[1], sigma_px=4)
+    assert single == {name: v[1] for name, v in expected.per_image.items() if name != "sauc"}
+    summary = expected.summaries()["nss"]
+    assert summary.ci_low < summary.mean == expected.means()["nss"] < summary.ci_high
+
+
+def test_an_image_without_fixations_is_left_out():
+    scores = harness.score_maps(MAPS, [POINTS[0], [], POINTS[2]], sigma_px=4)
+    assert np.isnan(scores.per_image["nss"]).tolist() == [False, True, False]
+    assert scores.means() == harness.score_maps(MAPS[::2], POINTS[::2], sigma_px=4).means()
+
+
+def test_a_stray_fixation_is_dropped_and_counted():
+    with pytest.warns(UserWarning, match="Dropped 1 fixations"):
+        scores = harness.score_map(MAPS[0], [*POINTS[0], (-1, 5)], sigma_px=4)
+    assert scores == harness.score_map(MAPS[0], POINTS[0], sigma_px=4)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"fixations": [p[:, ::-1] for p in POINTS]}, "x and y swapped"),
+        ({"fixations": [p / (80, 60) for p in POINTS]}, "fractions"),
+        ({"fixations": [p.T for p in POINTS]}, "rows of x and y"),
+        ({"fixations": POINTS[:2]}, "3 maps for 2 images"),
+        ({"maps": MAPS[:2]}, "no map"),
+        ({"metrics": ["auc"]}, "mit protocol has no 'auc'"),
+        ({"metrics": ["ig"]}, "log densities only"),
+        ({"sigma_px": 0}, "above 0"),
+    ],
+)
+def test_mistakes_are_named(change, message):
+    with pytest.raises(harness.HarnessError, match=message):
+        harness.score_maps(**{"maps": MAPS, "fixations": POINTS, "sigma_px": 4} | change)

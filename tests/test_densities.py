@@ -1,0 +1,119 @@
+"""Log densities and the reference rows."""
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+from scipy.special import logsumexp
+from scipy.stats import rankdata
+
+from harness import HarnessError, score_map, score_maps
+from harness.choices import Output, ProtocolName, Reference
+from harness.fixations import Fixations
+from harness.scoring.protocols import choose_metrics
+from harness.scoring.references import score_reference
+from harness.scoring.truth import Part
+from tests import oracles
+
+SHAPE, SIGMA = (60, 80), 4
+
+
+def viewed(count=12, shape=SHAPE, spread=3):
+    """Each image has a spot of its own, near a place that all share."""
+    random, images = np.random.default_rng(0), []
+    for number in range(count):
+        spot = random.normal((0.7, 0.4), 0.08) * shape[::-1]
+        x, y = random.normal(spot, spread, (40, 2)).clip(0, np.array(shape[::-1]) - 0.01).T
+        images.append(Fixations(str(number), shape, x, y, {"observer": np.repeat(list("abcde"), 8)}))
+    return images
+
+
+def points_of(images):
+    return [np.column_stack([image.x, image.y]) for image in images]
+
+
+def normalised(logits):
+    return logits - logsumexp(logits)
+
+
+def reference(row, images):
+    metrics = choose_metrics(ProtocolName.MIT, Output.LOG_DENSITY)
+    results = list(score_reference(row, Part(images, SIGMA), metrics))
+    return {m.name: np.mean([result.values[m] for result in results]) for m in metrics}
+
+
+@pytest.mark.parametrize("protocol", ["mit", "tuebingen"])
+@pytest.mark.parametrize("levels", [None, 5])
+def test_each_metric_gets_the_map_that_is_best_for_it(protocol, levels):
+    images, random = viewed(4), np.random.default_rng(1)
+    logits = [30 * gaussian_filter(random.random(SHAPE), 3) for _ in images]
+    logs = [normalised(np.round(one * levels) / levels if levels else one) for one in logits]
+    points = points_of(images)
+    ours = score_maps(logs, points, sigma_px=SIGMA, protocol=protocol, output="log-density").per_image
+
+    def plain(saliency):
+        return oracles.scores(protocol, saliency, points[0], [(p, SHAPE) for p in points[1:]], SIGMA)
+
+    p = np.exp(logs[0])
+    ratio = (logs[0] - np.log(np.exp(logs[1:]).mean(axis=0))).round(9)
+    expected = plain(gaussian_filter(p, SIGMA))
+    expected |= {name: value for name, value in plain(rankdata(p).reshape(SHAPE)).items() if "auc" in name}
+    expected |= {"nss": plain(p)["nss"], "sauc": plain(rankdata(ratio).reshape(SHAPE))["sauc"]}
+    prior = Part(images, SIGMA).prior.density(images[0])
+    expected["ig"] = np.log2(p / prior).take(images[0].pixels()).mean()
+    assert {name: values[0] for name, values in ours.items()} == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_density_that_ignores_the_image_has_no_shuffled_auc():
+    images = viewed(5)
+    same = [normalised(-np.hypot(*np.indices(SHAPE)) / 9)] * 5
+    scores = score_maps(same, points_of(images), sigma_px=SIGMA, output="log-density")
+    assert scores.per_image["sauc"] == pytest.approx(0.5)
+
+
+def test_log_densities_of_several_sizes_are_scored():
+    images = viewed(3) + viewed(2, (90, 70))
+    logs = [normalised(np.log(oracles.density(p, i.shape, 6) + 1e-6)) for p, i in zip(points_of(images), images, strict=True)]
+    assert score_maps(logs, points_of(images), sigma_px=SIGMA, output="log-density").means()["ig"] > 0.5
+
+
+@pytest.mark.parametrize(
+    ("saliency", "output", "message"),
+    [
+        (normalised(np.random.default_rng(0).random(SHAPE)), "map", "it is a log density"),
+        (np.random.default_rng(0).random(SHAPE), "log-density", "sum to"),
+        (normalised(np.zeros(SHAPE)) + 0.002, "log-density", "sum to 1.002"),
+        (np.full(SHAPE, -np.inf), "log-density", "NaN or infinity"),
+    ],
+)
+def test_maps_and_densities_are_not_taken_for_each_other(saliency, output, message):
+    with pytest.raises(HarnessError, match=message):
+        score_map(saliency, [(30, 30)], sigma_px=SIGMA, output=output)
+
+
+def test_the_reference_rows_stand_in_order():
+    images = viewed()
+    chance, prior, humans = (reference(row, images) for row in Reference)
+    assert [chance[m] for m in ("auc_judd", "auc_borji", "sauc", "nss", "cc")] == [0.5, 0.5, 0.5, 0, 0]
+    assert prior["ig"] == pytest.approx(0, abs=1e-9)
+    for metric in ("auc_judd", "nss", "cc", "sim", "ig"):
+        assert chance[metric] < prior[metric] < humans[metric]
+    for metric in ("kl", "emd"):
+        assert chance[metric] > prior[metric] > humans[metric]
+
+
+def test_the_centre_prior_leaves_its_own_image_out():
+    images = viewed()
+    odd = Fixations("odd", SHAPE, np.full(500, 3.0), np.full(500, 55.0))
+    density = Part([*images, odd], SIGMA).prior.density(odd)
+    assert density.sum() == pytest.approx(1)
+    assert density[55, 3] < 1 / density.size
+    assert np.unravel_index(density.argmax(), SHAPE) == pytest.approx((24, 56), abs=6)
+
+
+def test_nobody_is_predicted_from_their_own_fixations():
+    random, who = np.random.default_rng(0), np.repeat(list("abcd"), 10)
+    corners = np.repeat([(10, 10), (70, 10), (10, 50), (70, 50)], 10, axis=0)
+    images = [Fixations("0", SHAPE, *random.normal(corners, 1).T, {"observer": who})]
+    humans = reference(Reference.HUMANS, images)
+    assert humans["nss"] <= 0
+    assert humans["cc"] <= 0

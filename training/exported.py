@@ -1,0 +1,42 @@
+"""The open part of an exported data set, split for training and validation."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.fixations import Fixations
+from harness.images import read_rgb
+from harness.scoring.truth import GroundTruth, Part
+from harness.studies.table import TableOptions, read_study
+
+VALIDATE_EVERY = 5
+
+
+@dataclass(frozen=True)
+class Example:
+    path: Path
+    fixations: Fixations
+    part: Part
+    validates: bool
+
+    def image(self) -> NDArray[np.uint8]:
+        return np.array(read_rgb(self.path))
+
+    def density(self) -> NDArray[np.float32]:
+        return GroundTruth(self.part, self.fixations).density
+
+    def points(self) -> NDArray[np.float64]:
+        return np.column_stack([self.fixations.x, self.fixations.y])
+
+
+def open_examples(export: Path) -> list[Example]:
+    sigma_px = json.loads((export / "dataset.json").read_text())["sigma_px"]
+    study = read_study(export / "open/stimuli", [export / "open/fixations.csv"], TableOptions())
+    part = Part(study.images, sigma_px)
+    return [
+        Example(study.files[image.image], image, part, validates=index % VALIDATE_EVERY == 0)
+        for index, image in enumerate(study.images)
+    ]
