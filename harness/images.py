@@ -116,6 +116,9 @@ def _opened(path: Path) -> Iterator[ImageFile]:
             path, formats=["PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM"]
         ) as image:
             check_size(image.width * image.height)
+            # Pillow applies a TIFF's tag and no other format's, and so may the lab's software.
+            if image.format == "TIFF" and image.getexif().get(EXIF_ORIENTATION, 1) != 1:
+                raise HarnessError("it has a rotation tag. Save it as PNG, as viewers saw it")
             yield image
     except (HarnessError, OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise HarnessError(f"Cannot use the image {path}: {error}.") from error

@@ -125,7 +125,10 @@ def test_stimuli_are_staged_as_viewers_saw_them(tmp_path, image, suffix, colour)
 def test_a_rotation_tag_is_not_applied(tmp_path):
     tag = Image.Exif()
     tag[0x0112] = 6
-    for suffix in ("jpg", "png", "tif"):
+    for suffix in ("jpg", "png"):
         Image.new("RGB", (8, 4)).save(source := tmp_path / f"a.{suffix}", exif=tag)
         (path,) = stage_images({"a": source}, tmp_path / suffix)
         assert Image.open(path).size == image_shape(source)[::-1] == (8, 4)
+    Image.new("RGB", (8, 4)).save(tmp_path / "a.tif", exif=tag)
+    with pytest.raises(HarnessError, match="rotation tag"):
+        image_shape(tmp_path / "a.tif")

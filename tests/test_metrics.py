@@ -125,7 +125,7 @@ def test_transport_is_exact(seed, shape, kind):
 
 
 def test_a_4k_image_gets_its_emd_in_bounded_memory():
-    points = np.random.default_rng(0).normal((1900, 1000), 300, (200, 2))
+    points = np.random.default_rng(0).uniform((400, 400), (3000, 1700), (200, 2))
     moved = fixation_density(*np.unique((points.astype(int) + (320, 0)) @ (1, 3840), return_counts=True), (2160, 3840), 60)
     tracemalloc.start()
     emd = score_map(moved, points, sigma_px=60, metrics=["emd"])["emd"]

@@ -88,7 +88,7 @@ def test_workbooks(read, cli):
 
 def test_several_files_and_a_column_mapping(read):
     _, *lines = CLEAN.splitlines()
-    tables = [f"Bild,VP,gx,gy\n{line}" for line in lines]
+    tables = ["\n".join(["Bild,VP,gx,gy", *some]) for some in (lines[:1], lines[1:])]
     assert rows_of(read(*tables, columns=parse_columns("image=Bild, observer=vp,x=gx,y=gy"))) == ROWS
     with pytest.raises(HarnessError, match="count twice"):
         read(CLEAN, CLEAN)

@@ -12,7 +12,7 @@ from harness.studies.study import Study, Viewing, from_observers
 
 
 def read(source: Source) -> Study:
-    path = find(source.fixations or source.folder, "fixations.mat")
+    path = find(source.fixations or find(source.folder, "data/eye"), "fixations.mat")
     with as_published(path):
         viewings = list(_viewings(path))
     return from_observers(find_images(find(source.folder, "data/stimuli")), viewings)
