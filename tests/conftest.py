@@ -95,7 +95,9 @@ def server(tmp_path):
     """A folder, and the loopback address that serves it."""
     folder = tmp_path / "served"
     folder.mkdir()
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as http:
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)
+    ) as http:
         threading.Thread(target=http.serve_forever, args=[0.02]).start()
         yield folder, f"http://127.0.0.1:{http.server_port}"
         http.shutdown()

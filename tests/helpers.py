@@ -18,6 +18,7 @@ from typer.testing import CliRunner
 
 from harness.cli import app
 from harness.errors import HarnessError
+from harness.maps.decoding import read_map
 from harness.runners.engine import LEASE_LABEL
 
 SHAPE = (64, 96)
@@ -36,7 +37,9 @@ class Cli:
         self.home = home
 
     def run(self, *arguments):
-        result = CliRunner().invoke(app, list(map(str, arguments)), env={"HARNESS_HOME": str(self.home)})
+        result = CliRunner().invoke(
+            app, list(map(str, arguments)), env={"HARNESS_HOME": str(self.home)}
+        )
         if not isinstance(result.exception, HarnessError | SystemExit | None):
             raise result.exception
         message = str(result.exception) if isinstance(result.exception, HarnessError) else ""
@@ -73,7 +76,8 @@ class Cli:
     def ranked(self, part="held-out"):
         """Each model's data sets."""
         found = {}
-        query = "SELECT DISTINCT model, dataset FROM leaderboard WHERE part = ? AND origin != 'reference'"
+        query = """SELECT DISTINCT model, dataset FROM leaderboard
+                   WHERE part = ? AND origin != 'reference'"""
         for model, dataset in self.sql(query, part):
             found.setdefault(model, set()).add(dataset)
         return found
@@ -130,10 +134,22 @@ def write_maps(cli, folder, make):
     return folder
 
 
+def predicted_maps(cli, model, images, device="cpu"):
+    out = Path(f"{model}-{device}")
+    cli("predict", model, *PROCESS, "--device", device, "--images", images, "--out", out)
+    return {path.stem: read_map(path) for path in out.iterdir()}
+
+
+def correlation(one, other):
+    return np.corrcoef(one.ravel(), other.ravel())[0, 1]
+
+
 def our_containers(engine):
     """Those that this test run started."""
     found = engine.api.containers(all=True, filters={"label": LEASE_LABEL})
-    return [one for one in found if one["Labels"][LEASE_LABEL].startswith(os.environ["HARNESS_CACHE"])]
+    return [
+        one for one in found if one["Labels"][LEASE_LABEL].startswith(os.environ["HARNESS_CACHE"])
+    ]
 
 
 def wait_for(condition, seconds=120):

@@ -42,13 +42,17 @@ def auc_judd(saliency, fixated):
     for value in sorted(set(positives), reverse=True):
         k, m = (positives == value).sum(), (negatives == value).sum()
         false_alarms += [(negatives > value).sum() + m * j / (k + 1) for j in range(1, k + 1)]
-    return area(np.array(false_alarms) / negatives.size, np.arange(1, positives.size + 1) / positives.size)
+    return area(
+        np.array(false_alarms) / negatives.size, np.arange(1, positives.size + 1) / positives.size
+    )
 
 
 def stepped_auc(saliency, positives, negatives):
     u = stretched(saliency).round(12)
     steps = [tenth / 10 for tenth in range(10, -1, -1)]
-    return area([(u[negatives] >= s).mean() for s in steps], [(u[positives] >= s).mean() for s in steps])
+    return area(
+        [(u[negatives] >= s).mean() for s in steps], [(u[positives] >= s).mean() for s in steps]
+    )
 
 
 def exact_auc(saliency, positives, negatives):

@@ -14,7 +14,9 @@ POINTS = [RANDOM.random((40, 2)) * (80, 60) for _ in MAPS]
 
 def imported_by(code):
     script = f"import sys\ntry:\n    {code}\nfinally:\n    print(*sys.modules)"
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    result = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
     return set(result.stdout.split())
 
 
@@ -25,7 +27,9 @@ def test_starting_up_imports_nothing_heavy():
 
 
 def test_scoring_needs_no_workspace_docker_or_torch():
-    modules = imported_by("import harness; harness.score_map([[0, 1], [2, 3]], [(1, 1)], sigma_px=1)")
+    modules = imported_by(
+        "import harness; harness.score_map([[0, 1], [2, 3]], [(1, 1)], sigma_px=1)"
+    )
     assert not {"torch", "docker", "sqlalchemy"} & modules
 
 

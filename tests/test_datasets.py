@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from harness.errors import HarnessError
 from harness.images import image_shape, stage_images
 from tests.helpers import PROCESS, add_own_set, write_study
 
@@ -56,7 +57,14 @@ def test_an_export_has_only_the_open_fixations_and_reads_back(bench):
     bench("dataset", "export", "scenes", "out")
     assert [path.parent.name for path in Path("out").rglob("*.csv")] == ["open"]
     assert len(list(Path("out/held-out/stimuli").iterdir())) == 6
-    arguments = ("--from", "out/open/stimuli", "--fixations", "out/open/fixations.csv", "--held-out", 0)
+    arguments = (
+        "--from",
+        "out/open/stimuli",
+        "--fixations",
+        "out/open/fixations.csv",
+        "--held-out",
+        0,
+    )
     bench("dataset", "add", "again", *arguments, "--domain", "natural", "--ppd", 8)
     digests = bench.sql("SELECT stimuli_digest, fixations_digest FROM parts WHERE name = 'open'")
     assert digests[0] == digests[-1]

@@ -23,7 +23,9 @@ def viewed(count=12, shape=SHAPE, spread=3):
     for number in range(count):
         spot = random.normal((0.7, 0.4), 0.08) * shape[::-1]
         x, y = random.normal(spot, spread, (40, 2)).clip(0, np.array(shape[::-1]) - 0.01).T
-        images.append(Fixations(str(number), shape, x, y, {"observer": np.repeat(list("abcde"), 8)}))
+        images.append(
+            Fixations(str(number), shape, x, y, {"observer": np.repeat(list("abcde"), 8)})
+        )
     return images
 
 
@@ -48,15 +50,21 @@ def test_each_metric_gets_the_map_that_is_best_for_it(protocol, levels):
     logits = [30 * gaussian_filter(random.random(SHAPE), 3) for _ in images]
     logs = [normalised(np.round(one * levels) / levels if levels else one) for one in logits]
     points = points_of(images)
-    ours = score_maps(logs, points, sigma_px=SIGMA, protocol=protocol, output="log-density").per_image
+    ours = score_maps(
+        logs, points, sigma_px=SIGMA, protocol=protocol, output="log-density"
+    ).per_image
 
     def plain(saliency):
-        return oracles.scores(protocol, saliency, points[0], [(p, SHAPE) for p in points[1:]], SIGMA)
+        return oracles.scores(
+            protocol, saliency, points[0], [(p, SHAPE) for p in points[1:]], SIGMA
+        )
 
     p = np.exp(logs[0])
     ratio = (logs[0] - np.log(np.exp(logs[1:]).mean(axis=0))).round(9)
     expected = plain(gaussian_filter(p, SIGMA))
-    expected |= {name: value for name, value in plain(rankdata(p).reshape(SHAPE)).items() if "auc" in name}
+    expected |= {
+        name: value for name, value in plain(rankdata(p).reshape(SHAPE)).items() if "auc" in name
+    }
     expected |= {"nss": plain(p)["nss"], "sauc": plain(rankdata(ratio).reshape(SHAPE))["sauc"]}
     prior = Part(images, SIGMA).prior.density(images[0])
     expected["ig"] = np.log2(p / prior).take(images[0].pixels()).mean()
@@ -72,8 +80,14 @@ def test_a_density_that_ignores_the_image_has_no_shuffled_auc():
 
 def test_log_densities_of_several_sizes_are_scored():
     images = viewed(3) + viewed(2, (90, 70))
-    logs = [normalised(np.log(oracles.density(p, i.shape, 6) + 1e-6)) for p, i in zip(points_of(images), images, strict=True)]
-    assert score_maps(logs, points_of(images), sigma_px=SIGMA, output="log-density").means()["ig"] > 0.5
+    logs = [
+        normalised(np.log(oracles.density(p, i.shape, 6) + 1e-6))
+        for p, i in zip(points_of(images), images, strict=True)
+    ]
+    assert (
+        score_maps(logs, points_of(images), sigma_px=SIGMA, output="log-density").means()["ig"]
+        > 0.5
+    )
 
 
 @pytest.mark.parametrize(
@@ -93,7 +107,13 @@ def test_maps_and_densities_are_not_taken_for_each_other(saliency, output, messa
 def test_the_reference_rows_stand_in_order():
     images = viewed()
     chance, prior, humans = (reference(row, images) for row in Reference)
-    assert [chance[m] for m in ("auc_judd", "auc_borji", "sauc", "nss", "cc")] == [0.5, 0.5, 0.5, 0, 0]
+    assert [chance[m] for m in ("auc_judd", "auc_borji", "sauc", "nss", "cc")] == [
+        0.5,
+        0.5,
+        0.5,
+        0,
+        0,
+    ]
     assert prior["ig"] == pytest.approx(0, abs=1e-9)
     for metric in ("auc_judd", "nss", "cc", "sim", "ig"):
         assert chance[metric] < prior[metric] < humans[metric]

@@ -42,13 +42,19 @@ def marks(*cells):
 def added(cli, name, *arguments):
     cli("dataset", "add", name, *arguments)
     workspace = Workspace(cli.home)
-    images = [i for part in stored_parts(workspace, [name]) for i in load_fixations(workspace, part)]
-    return {image.image: list(zip(image.x.tolist(), image.y.tolist(), strict=True)) for image in images}
+    images = [
+        i for part in stored_parts(workspace, [name]) for i in load_fixations(workspace, part)
+    ]
+    return {
+        image.image: list(zip(image.x.tolist(), image.y.tolist(), strict=True)) for image in images
+    }
 
 
 def counts(cli, *arguments):
     rows = cli.rows("dataset", "add", *arguments)
-    return {row["part"]: (int(row["images"]), int(row["fixations"]), row["observers"]) for row in rows}
+    return {
+        row["part"]: (int(row["images"]), int(row["fixations"]), row["observers"]) for row in rows
+    }
 
 
 def test_real_osie(cli, shared):
@@ -64,7 +70,11 @@ def test_real_stockchart(cli, shared):
     result = cli("dataset", "add", "stockchart", "--from", shared / "data/stockchart")
     assert f"Dropped {76_030 - 74_943:,} fixations off the image" in result.err
     held_out, opened = stored_parts(Workspace(cli.home))
-    assert (opened.images, held_out.images, opened.fixations + held_out.fixations) == (100, 50, 74_943)
+    assert (opened.images, held_out.images, opened.fixations + held_out.fixations) == (
+        100,
+        50,
+        74_943,
+    )
     assert load_fixations(Workspace(cli.home), opened)[-1].image == "3579"
 
 
@@ -73,19 +83,31 @@ def test_real_samples(cli, shared):
     with (data / "taskvis/images.csv").open() as file:
         for row in csv.DictReader(file):
             blank(f"charts/{row['filename']}", (int(row["width"]), int(row["height"])))
-    taskvis = counts(cli, "t", "--layout", "taskvis", "--from", "charts", "--fixations", data / "taskvis")
+    taskvis = counts(
+        cli, "t", "--layout", "taskvis", "--from", "charts", "--fixations", data / "taskvis"
+    )
     assert taskvis == {"held-out": (30, 103_506, "47")}
     blank("one/whoQ41_1.png", (1000, 675))
     massvis = counts(cli, "massvis", "--from", "one", "--fixations", data / "massvis-layout")
     assert massvis == {"held-out": (1, 640, "17")}
-    assert counts(cli, "m", "--layout", "mit1003", "--from", data / "layouts/mit") == {"held-out": (1, 259, "")}
-    assert counts(cli, "salicon", "--from", data / "layouts/salicon")["held-out"][:2] == (10, 73_630)
+    assert counts(cli, "m", "--layout", "mit1003", "--from", data / "layouts/mit") == {
+        "held-out": (1, 259, "")
+    }
+    assert counts(cli, "salicon", "--from", data / "layouts/salicon")["held-out"][:2] == (
+        10,
+        73_630,
+    )
     assert cli.sql("SELECT kind FROM datasets WHERE name = 'salicon'") == [("mouse",)]
 
 
 def small_osie(root):
-    subjects = [{"fix_x": np.array([1, 40], np.uint8), "fix_y": np.array([1.5, 30])}, {"fix_x": 7.0, "fix_y": 9.0}]
-    records = [{"img": f"{name}.jpg", "subjects": np.array(subjects, object)} for name in (1001, 1002)]
+    subjects = [
+        {"fix_x": np.array([1, 40], np.uint8), "fix_y": np.array([1.5, 30])},
+        {"fix_x": 7.0, "fix_y": 9.0},
+    ]
+    records = [
+        {"img": f"{name}.jpg", "subjects": np.array(subjects, object)} for name in (1001, 1002)
+    ]
     for record in records:
         blank(f"{root}/data/stimuli/{record['img']}")
     Path(root, "data/eye").mkdir()
@@ -95,7 +117,11 @@ def small_osie(root):
 def test_osie(cli):
     small_osie("osie")
     assert "has 2 images, and osie has 700" in cli.error("dataset", "add", "osie", "--from", "osie")
-    assert added(cli, "mine", "--layout", "osie", "--from", "osie")["1002"] == [(0.5, 1), (39.5, 29.5), (6.5, 8.5)]
+    assert added(cli, "mine", "--layout", "osie", "--from", "osie")["1002"] == [
+        (0.5, 1),
+        (39.5, 29.5),
+        (6.5, 8.5),
+    ]
 
 
 def test_a_catalog_set_is_downloaded_and_its_content_checked(cli, server, monkeypatch):
@@ -145,8 +171,12 @@ def test_cat2000(cli):
 def test_mit1003_is_thresholded_at_half_range(cli):
     blank("mit/ALLSTIMULI/street.jpeg")
     blank("mit/ALLFIXATIONMAPS/street_fixMap.jpg")
-    Image.fromarray(255 * marks((5, 6), (20, 30))).save("mit/ALLFIXATIONMAPS/street_fixPts.jpg", quality=85)
-    assert added(cli, "mit", "--layout", "mit1003", "--from", "mit") == {"street": [(6.5, 5.5), (30.5, 20.5)]}
+    Image.fromarray(255 * marks((5, 6), (20, 30))).save(
+        "mit/ALLFIXATIONMAPS/street_fixPts.jpg", quality=85
+    )
+    assert added(cli, "mit", "--layout", "mit1003", "--from", "mit") == {
+        "street": [(6.5, 5.5), (30.5, 20.5)]
+    }
 
 
 def test_fixation_images(cli):
@@ -164,7 +194,9 @@ def test_massvis(cli):
     write("fixationsByVis/who/enc/ab.csv", "1, 5.5, 6.5, 410\n")
     write("fixationsByVis/who/rec/ab.csv", "1, 9, 9, 410\n")
     write("fixationsByVis/other/enc/ab.csv", "1, 9, 9, 410\n")
-    assert added(cli, "massvis", "--from", "charts", "--fixations", "fixationsByVis") == {"who": [(5.5, 6.5)]}
+    assert added(cli, "massvis", "--from", "charts", "--fixations", "fixationsByVis") == {
+        "who": [(5.5, 6.5)]
+    }
 
 
 def test_taskvis(cli):
@@ -178,7 +210,10 @@ def test_taskvis(cli):
 def test_salicon(cli):
     blank("s/images/train/COCO_7.jpg")
     notes = [{"image_id": "7", "worker_id": "1", "fixations": [[1, 40], [30, 1]]}]
-    write("s/annotations/fixations_train.json", json.dumps({"images": [{"id": 7, "file_name": "COCO_7.jpg"}], "annotations": notes}))
+    write(
+        "s/annotations/fixations_train.json",
+        json.dumps({"images": [{"id": 7, "file_name": "COCO_7.jpg"}], "annotations": notes}),
+    )
     assert added(cli, "salicon", "--from", "s") == {"COCO_7": [(39.5, 0.5), (0.5, 29.5)]}
 
 
@@ -194,6 +229,11 @@ def test_pysaliency(cli, as_scanpaths):
         else:
             stimuli.attrs["size"] = 2
             stimuli["0"] = stimuli["1"] = np.zeros((30, 40, 3), np.uint8)
-            file["x"], file["y"], file["n"], file["subjects"] = [1, 2, 3], [4, 5, 6], [1, 1, 0], [0, 0, 1]
+            file["x"], file["y"], file["n"], file["subjects"] = (
+                [1, 2, 3],
+                [4, 5, 6],
+                [1, 1, 0],
+                [0, 0, 1],
+            )
     found = added(cli, "mine", "--layout", "pysaliency", "--from", "p", *OWN)
     assert list(found.values()) == [[(3, 6)], [(1, 4), (2, 5)]]

@@ -35,14 +35,25 @@ def score(cli):
         Image.new("RGB", SHAPE[::-1]).save(f"images/{name}.jpg")
         lines += [f"{name},{x},{y}" for x, y in POINTS[name]]
     Path("fixations.csv").write_text("\n".join(lines), "utf-8")
-    return lambda maps="maps": ("score", "--stimuli", "images", "--fixations", "fixations.csv", "--ppd", 5, "--maps", maps)
+    return lambda maps="maps": (
+        "score",
+        "--stimuli",
+        "images",
+        "--fixations",
+        "fixations.csv",
+        "--ppd",
+        5,
+        "--maps",
+        maps,
+    )
 
 
 def assert_scores(cli, arguments, maps=MAPS):
     expected = score_maps(maps, POINTS, sigma_px=5).per_image
     found = {(row["image"], row["metric"]): float(row["value"]) for row in cli.rows(*arguments)}
     assert found == pytest.approx(
-        {(name, metric): v[i] for metric, v in expected.items() for i, name in enumerate(NAMES)}, abs=1e-6
+        {(name, metric): v[i] for metric, v in expected.items() for i, name in enumerate(NAMES)},
+        abs=1e-6,
     )
 
 
@@ -65,7 +76,10 @@ FORMS = {
     "8-bit": (".png", lambda p, v: Image.fromarray(v).save(p)),
     "upper case": (".PNG", lambda p, v: Image.fromarray(v).save(p)),
     "16-bit": (".png", lambda p, v: Image.fromarray(wide(v)).save(p)),
-    "16-bit RGB": (".png", lambda p, v: p.write_bytes(imagecodecs.png_encode(np.dstack([wide(v)] * 3)))),
+    "16-bit RGB": (
+        ".png",
+        lambda p, v: p.write_bytes(imagecodecs.png_encode(np.dstack([wide(v)] * 3))),
+    ),
     "RGB": (".png", lambda p, v: Image.fromarray(v).convert("RGB").save(p)),
     "RGBA": (".png", lambda p, v: Image.fromarray(v).convert("RGBA").save(p)),
     "grey and alpha": (".png", lambda p, v: Image.fromarray(v).convert("LA").save(p)),
@@ -108,11 +122,16 @@ def write_pngs(folder="maps"):
 def test_wrapping_folders_and_clutter(cli, score, packing):
     Path("maps/results").mkdir()
     write_pngs("maps/results")
-    Path("maps/results/naïve v1.2.png").rename("maps/results/nai\u0308ve v1.2.png")  # As macOS has it
+    Path("maps/results/naïve v1.2.png").rename(
+        "maps/results/nai\u0308ve v1.2.png"
+    )  # As macOS has it
     shutil.copytree("maps/results", "maps/__MACOSX/results")
     for clutter in ("._1.png", "Thumbs.db", "1.txt", "111.png"):
         Path("maps/results", clutter).write_bytes(b"?")
-    assert_scores(cli, score("maps" if packing == "folder" else shutil.make_archive("packed", packing, "maps")))
+    assert_scores(
+        cli,
+        score("maps" if packing == "folder" else shutil.make_archive("packed", packing, "maps")),
+    )
 
 
 def test_pysaliency_hdf5(cli, score):
@@ -129,7 +148,9 @@ def test_a_map_of_another_size_is_resized_and_reported(cli, score):
     assert "Resized 3 maps" in cli(*score()).err
     y, x = np.indices(SHAPE)
     nss = [float(row["value"]) for row in cli.rows(*score(), "--metrics", "nss")]
-    assert nss == pytest.approx(score_maps(dict.fromkeys(NAMES, x + 2 * y), POINTS, sigma_px=5).per_image["nss"], abs=0.01)
+    assert nss == pytest.approx(
+        score_maps(dict.fromkeys(NAMES, x + 2 * y), POINTS, sigma_px=5).per_image["nss"], abs=0.01
+    )
 
 
 def huge_png():
@@ -137,21 +158,30 @@ def huge_png():
         return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
 
     header = b"IHDR" + struct.pack(">IIBBBBB", 12_000, 12_000, 8, 0, 0, 0, 0)
-    return b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(b"IDAT" + zlib.compress(b"\0")) + chunk(b"IEND")
+    return (
+        b"\x89PNG\r\n\x1a\n"
+        + chunk(header)
+        + chunk(b"IDAT" + zlib.compress(b"\0"))
+        + chunk(b"IEND")
+    )
 
 
 ONE = MAPS["11"]
 FAULTS = {
     "No map for 1 of 3 images: 11": lambda: None,
     "several maps: 11.npy, 11.png": lambda: (np.save("maps/11.npy", ONE), write_pngs()),
-    "11.npy: it holds NaN": lambda: np.save("maps/11.npy", np.where(ONE == ONE[5, 5], np.nan, ONE)),
-    "NaN or infinity": lambda: np.save("maps/11.npy", np.where(ONE == ONE[5, 5], np.inf, ONE)),
-    "colour heat map": lambda: Image.fromarray(colormaps["jet"](ONE, bytes=True)).save("maps/11.png"),
+    "11.npy: it holds NaN": lambda: np.save("maps/11.npy", np.where(ONE[5, 5] == ONE, np.nan, ONE)),
+    "NaN or infinity": lambda: np.save("maps/11.npy", np.where(ONE[5, 5] == ONE, np.inf, ONE)),
+    "colour heat map": lambda: Image.fromarray(colormaps["jet"](ONE, bytes=True)).save(
+        "maps/11.png"
+    ),
     "partly transparent": lambda: Image.fromarray(np.dstack([ONE] * 4)).save("maps/11.png"),
     "looks transposed": lambda: np.save("maps/11.npy", ONE.T),
     "it is 64x64 and its image is 96x64": lambda: np.save("maps/11.npy", ONE[:, :64]),
     "not a readable .npy": lambda: np.save("maps/11.npy", np.array([{}]), allow_pickle=True),
-    "not a readable .png": lambda: Path("maps/11.png").write_bytes(Path("maps/1.png").read_bytes()[:900]),
+    "not a readable .png": lambda: Path("maps/11.png").write_bytes(
+        Path("maps/1.png").read_bytes()[:900]
+    ),
     "144,000,000 pixels": lambda: Path("maps/11.png").write_bytes(huge_png()),
     "one matrix, and has: a, b": lambda: savemat("maps/11.mat", {"a": ONE, "b": ONE}),
     "not real numbers": lambda: np.save("maps/11.npy", ONE * 1j),

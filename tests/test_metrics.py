@@ -43,7 +43,12 @@ def some_points(random, shape):
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-@given(seed=seeds, sizes=st.lists(shapes, min_size=1, max_size=2), kind=st.sampled_from(list(KINDS)), sigma=st.floats(0.5, 12))
+@given(
+    seed=seeds,
+    sizes=st.lists(shapes, min_size=1, max_size=2),
+    kind=st.sampled_from(list(KINDS)),
+    sigma=st.floats(0.5, 12),
+)
 def test_every_metric_equals_its_plain_version(protocol, seed, sizes, kind, sigma):
     random = np.random.default_rng(seed)
     sizes, sigma = [sizes[0], *sizes], min(sigma, max(sizes[0]) / 3)
@@ -51,8 +56,12 @@ def test_every_metric_equals_its_plain_version(protocol, seed, sizes, kind, sigm
     points = [some_points(random, shape) for shape in sizes]
     points[1] = np.concatenate([points[1], points[0][:2]])
     scores = score_maps(maps, points, sigma_px=sigma, protocol=protocol)
-    expected = oracles.scores(protocol, maps[0], points[0], list(zip(points, sizes, strict=True))[1:], sigma)
-    assert {name: values[0] for name, values in scores.per_image.items()} == pytest.approx(expected, rel=1e-5, abs=1e-5)
+    expected = oracles.scores(
+        protocol, maps[0], points[0], list(zip(points, sizes, strict=True))[1:], sigma
+    )
+    assert {name: values[0] for name, values in scores.per_image.items()} == pytest.approx(
+        expected, rel=1e-5, abs=1e-5
+    )
 
 
 @pytest.mark.parametrize("count", [5, 3000])
@@ -70,8 +79,16 @@ def test_every_form_of_one_map_scores_the_same(protocol, seed, shape):
     random = np.random.default_rng(seed)
     levels = (smooth_map(random, shape) * 255).round().astype(np.uint8)
     points = [some_points(random, shape) for _ in range(2)]
-    forms = [levels, levels / np.float32(255), levels / 255, levels.astype(np.uint16) * 257, levels * 1e-300]
-    first, *rest = (score_maps([f, f], points, sigma_px=3, protocol=protocol).means() for f in forms)
+    forms = [
+        levels,
+        levels / np.float32(255),
+        levels / 255,
+        levels.astype(np.uint16) * 257,
+        levels * 1e-300,
+    ]
+    first, *rest = (
+        score_maps([f, f], points, sigma_px=3, protocol=protocol).means() for f in forms
+    )
     assert rest == [pytest.approx(first, abs=1e-5)] * len(rest)
 
 
@@ -80,7 +97,9 @@ def test_a_monotone_change_leaves_the_exact_aucs_alone(seed, shape):
     random = np.random.default_rng(seed)
     saliency, points = smooth_map(random, shape), [some_points(random, shape) for _ in range(2)]
     before, after = (
-        score_maps([one, one], points, sigma_px=3, protocol="tuebingen", metrics=["auc", "sauc"]).means()
+        score_maps(
+            [one, one], points, sigma_px=3, protocol="tuebingen", metrics=["auc", "sauc"]
+        ).means()
         for one in (saliency, np.exp(9 * saliency) - 4)
     )
     assert before == after
@@ -89,7 +108,9 @@ def test_a_monotone_change_leaves_the_exact_aucs_alone(seed, shape):
 def test_the_density_scores_perfectly_against_itself():
     points = np.random.default_rng(0).random((30, 2)) * (203, 171)
     scores = score_map(oracles.density(points, (171, 203), 9), points, sigma_px=9)
-    assert [scores[name] for name in ("emd", "kl", "cc", "sim")] == pytest.approx([0, 0, 1, 1], abs=1e-5)
+    assert [scores[name] for name in ("emd", "kl", "cc", "sim")] == pytest.approx(
+        [0, 0, 1, 1], abs=1e-5
+    )
 
 
 def test_the_number_of_jobs_changes_nothing():
@@ -120,13 +141,19 @@ def test_transport_is_exact(seed, shape, kind):
         lambda: (random.random(shape) < 0.03) + np.eye(*shape)[::-1] * 1e-12,
     ][kind]
     first, second = (one / one.sum() for one in (make(), make()))
-    assert earth_movers_distance(first, second) == pytest.approx(oracles.transport(first, second), abs=1e-9)
+    assert earth_movers_distance(first, second) == pytest.approx(
+        oracles.transport(first, second), abs=1e-9
+    )
     assert earth_movers_distance(first, first) == 0
 
 
 def test_a_4k_image_gets_its_emd_in_bounded_memory():
     points = np.random.default_rng(0).uniform((400, 400), (3000, 1700), (200, 2))
-    moved = fixation_density(*np.unique((points.astype(int) + (320, 0)) @ (1, 3840), return_counts=True), (2160, 3840), 60)
+    moved = fixation_density(
+        *np.unique((points.astype(int) + (320, 0)) @ (1, 3840), return_counts=True),
+        (2160, 3840),
+        60,
+    )
     tracemalloc.start()
     emd = score_map(moved, points, sigma_px=60, metrics=["emd"])["emd"]
     peak = tracemalloc.get_traced_memory()[1]
@@ -169,7 +196,13 @@ def test_the_original_programs_agree(cli, shared, protocol):
         (model, row["image"], row["metric"]): float(row["value"])
         for model in ("edn", "bms", "blocky")
         for row in cli.rows(
-            *("score", "--stimuli", reference / "stimuli", "--fixations", reference / "fixations.csv"),
+            *(
+                "score",
+                "--stimuli",
+                reference / "stimuli",
+                "--fixations",
+                reference / "fixations.csv",
+            ),
             *("--maps", reference / "maps" / model, "--ppd", 24, "--protocol", protocol),
         )
     }

@@ -36,7 +36,12 @@ def rows_of(study):
     return [
         (image.image, *row)
         for image in study.images
-        for row in zip(image.observer.tolist(), image.x.round(6).tolist(), image.y.round(6).tolist(), strict=True)
+        for row in zip(
+            image.observer.tolist(),
+            image.x.round(6).tolist(),
+            image.y.round(6).tolist(),
+            strict=True,
+        )
     ]
 
 
@@ -63,7 +68,9 @@ VARIANTS = {
     "Windows code page": GERMAN.encode("cp1252"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "Excel's separator line": "sep=;\n" + GERMAN,
-    "letter case and spaces": CLEAN.replace("image,observer,x,y", "Image , PARTICIPANT, X (px), Y (px)"),
+    "letter case and spaces": CLEAN.replace(
+        "image,observer,x,y", "Image , PARTICIPANT, X (px), Y (px)"
+    ),
     "a title": "Study 4, spring; final\n\n" + CLEAN,
     "blank rows": CLEAN.replace("\n", "\n\n,,,\n"),
     "empty last columns": CLEAN.replace("\n", ",,\n"),
@@ -89,7 +96,9 @@ def test_workbooks(read, cli):
 def test_several_files_and_a_column_mapping(read):
     _, *lines = CLEAN.splitlines()
     tables = ["\n".join(["Bild,VP,gx,gy", *some]) for some in (lines[:1], lines[1:])]
-    assert rows_of(read(*tables, columns=parse_columns("image=Bild, observer=vp,x=gx,y=gy"))) == ROWS
+    assert (
+        rows_of(read(*tables, columns=parse_columns("image=Bild, observer=vp,x=gx,y=gy"))) == ROWS
+    )
     with pytest.raises(HarnessError, match="count twice"):
         read(CLEAN, CLEAN)
 
@@ -119,12 +128,20 @@ def test_what_is_unclear_is_refused_with_its_cause(read, content, message):
 
 
 def test_dropped_fixations_are_counted_by_reason(read):
-    study = read(CLEAN + "001,a,NA,5\n001,a,,\n001,a,1600,5\nlogo,a,5,5\n", skip_unknown_images=True)
+    study = read(
+        CLEAN + "001,a,NA,5\n001,a,,\n001,a,1600,5\nlogo,a,5,5\n", skip_unknown_images=True
+    )
     assert rows_of(study) == ROWS
-    assert study.dropped == {"without coordinates": 2, "off the image": 1, "on other images (logo)": 1}
+    assert study.dropped == {
+        "without coordinates": 2,
+        "off the image": 1,
+        "on other images (logo)": 1,
+    }
 
 
-POINTS = np.random.default_rng(0).normal((800, 400), (300, 150), (200, 2)).clip(1, (1599, 799)).round(1)
+POINTS = (
+    np.random.default_rng(0).normal((800, 400), (300, 150), (200, 2)).clip(1, (1599, 799)).round(1)
+)
 
 
 def table_of(points):
@@ -136,10 +153,26 @@ def table_of(points):
     [
         (POINTS[:, ::-1], "x and y swapped", {"columns": {"x": "y", "y": "x"}}),
         (POINTS / (1600, 800), "fractions", {"units": Units.FRACTIONS}),
-        (POINTS + (480, 320), "screen coordinates", {"screen": parse_screen("2560x1440", "centre", None, None)}),
-        (POINTS * 1.6 + (0, 80), "screen coordinates", {"screen": parse_screen("2560x1440", "fit", None, None)}),
-        (POINTS * (1.6, 1.8), "screen coordinates", {"screen": parse_screen("2560x1440", "stretch", None, None)}),
-        (POINTS / 2 + (100, 700), "off their image", {"screen": parse_screen("2560x1440", "100,700,800,400", None, None)}),
+        (
+            POINTS + (480, 320),
+            "screen coordinates",
+            {"screen": parse_screen("2560x1440", "centre", None, None)},
+        ),
+        (
+            POINTS * 1.6 + (0, 80),
+            "screen coordinates",
+            {"screen": parse_screen("2560x1440", "fit", None, None)},
+        ),
+        (
+            POINTS * (1.6, 1.8),
+            "screen coordinates",
+            {"screen": parse_screen("2560x1440", "stretch", None, None)},
+        ),
+        (
+            POINTS / 2 + (100, 700),
+            "off their image",
+            {"screen": parse_screen("2560x1440", "100,700,800,400", None, None)},
+        ),
     ],
 )
 def test_ruinous_mistakes_stop_the_import_and_have_a_fix(read, written, cause, options):
@@ -198,7 +231,9 @@ Café 2;0.5;0.2;2;1
 
 @pytest.mark.parametrize("tracker", TRACKERS)
 def test_eye_trackers_are_recognised(read, tracker):
-    study = read(TRACKERS[tracker].replace(";", "\t"), screen=parse_screen("2000x1000", "centre", None, None))
+    study = read(
+        TRACKERS[tracker].replace(";", "\t"), screen=parse_screen("2000x1000", "centre", None, None)
+    )
     who = "table0" if tracker == "Gazepoint" else "P1"
     assert rows_of(study) == [("001", who, 400, 400), ("Café 2", who, 800, 100)]
 

@@ -83,7 +83,9 @@ def _is_map_file(name: str) -> bool:
 def _inside(member: str) -> str:
     path = PurePosixPath(plain_name(member))
     if path.is_absolute() or ".." in path.parts:
-        raise HarnessError(f"The archive's {member} points outside it. Pack it from its own folder.")
+        raise HarnessError(
+            f"The archive's {member} points outside it. Pack it from its own folder."
+        )
     return member
 
 

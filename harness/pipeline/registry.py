@@ -28,7 +28,7 @@ def register(benchmark: Benchmark, folder: Path, team: str) -> Submission:
     # Numbered copies, so that the next one appears at once and a run on the last is undisturbed.
     copies = benchmark.workspace.registered / submission.name
     with benchmark.database.write() as db:
-        teams.assign(db, submission.name, team)
+        teams.assign(db, submission.name, submission.digest, team)
         copies.mkdir(parents=True, exist_ok=True)
         numbers = _copy_numbers(copies)
         move_into_place(draft, copies / str(max(numbers, default=0) + 1))

@@ -44,8 +44,11 @@ class Database:
         return self.transaction("BEGIN")
 
     def write(self) -> AbstractContextManager[Connection]:
-        # Immediate, since a reader that turns writer fails at once if another has written.
-        return self.transaction("PRAGMA foreign_keys = ON", "BEGIN IMMEDIATE")
+        # WAL, which a restored backup has lost. Immediate, since a reader that turns writer fails
+        # at once if another has written.
+        return self.transaction(
+            "PRAGMA journal_mode = WAL", "PRAGMA foreign_keys = ON", "BEGIN IMMEDIATE"
+        )
 
     def revision(self) -> str | None:
         with self.read() as connection:

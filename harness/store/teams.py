@@ -24,10 +24,15 @@ def registered_names(db: Connection) -> list[str]:
     return sorted(db.scalars(select(listings.c.model).where(listings.c.team.is_not(None))))
 
 
-def assign(db: Connection, model: str, team: str) -> None:
-    """A model that is new to its team starts unlisted."""
+def assign(db: Connection, model: str, version: str, team: str) -> None:
+    """A model that is new to its team starts unlisted. The maintainer may have tried it first."""
     owner = team_of(db, model)
     if owner is None:
+        known = list(db.scalars(select(model_versions.c.version).filter_by(name=model)))
+        if known and version not in known:
+            raise HarnessError(
+                f"The name {model} belongs to the workspace's owner. Choose another."
+            )
         _write(db, model, team=team, listed=False)
     elif owner != team:
         raise HarnessError(f"The name {model} belongs to the team {owner}. Choose another.")

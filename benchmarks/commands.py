@@ -1,0 +1,36 @@
+"""Wall time of whole commands, start-up included."""
+
+from collections.abc import Iterator
+
+from benchmarks.inputs import Inputs
+from benchmarks.measuring import Figure, command_cost, python_cost
+from harness.errors import HarnessError
+from harness.progress import note
+from harness.runners.engine import connect
+
+
+def whole_commands(inputs: Inputs) -> Iterator[Figure]:
+    yield Figure(
+        "import harness", python_cost("-c", "import harness", repeats=3)[0], " s", None, 0.4
+    )
+    yield Figure("harness --help", command_cost("--help", repeats=3).wall_s, " s", None, 0.4)
+    for count in (10, 700):
+        files = inputs.catalog_set("osie").resized(count, inputs.scratch / str(count))
+        cost = command_cost(*files.score_command(), repeats=3)
+        yield Figure(f"harness score, {count} images, all eight metrics", cost.wall_s, " s")
+    try:
+        connect()
+    except HarnessError as error:
+        note(f"Submissions are not timed. {error}")
+        return
+    home = ("--home", inputs.scratch / "workspace")
+    submit = ("submit", "center", "--dataset", "demo-scenes", *home)
+    command_cost(*submit)
+    for work, command, target in (
+        ("harness submit center --rerun, 10 images, with scoring", (*submit, "--rerun"), 3),
+        ("harness submit center, unchanged", submit, None),
+        ("harness submit edn --rerun, both demo sets", ("submit", "edn", "--rerun", *home), 45),
+        ("harness nightly with nothing to do", ("nightly", *home), 5),
+    ):
+        # The first run builds what is missing.
+        yield Figure(work, command_cost(*command, repeats=3).wall_s, " s", None, target)

@@ -1,0 +1,105 @@
+"""Ten times the usual images, a million fixations, and the results of a large benchmark."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.inputs import Files, Inputs, write_table
+from benchmarks.measuring import Figure, command_cost, seconds
+from harness.benchmark import Benchmark, open_benchmark
+from harness.choices import Domain, Origin, Output, PartName, ProtocolName, Reference
+from harness.fixations import Fixations
+from harness.progress import track
+from harness.records import DatasetInfo, Evaluation, ModelVersion, PartContent
+from harness.scoring.protocols import choose_metrics
+from harness.scoring.references import score_reference
+from harness.scoring.truth import Part
+from harness.stats.summary import Summary
+from harness.store import results
+from harness.store.datasets import add_version, current_parts
+
+MODELS, SETS, IMAGES = 200, 10, 2000
+
+
+def many_images(inputs: Inputs) -> Iterator[Figure]:
+    few, many = (
+        inputs.catalog_set("osie").resized(count, inputs.scratch / str(count))
+        for count in (700, 7000)
+    )
+    small, large = (command_cost(*files.score_command()) for files in (few, many))
+    detail = f"{large.wall_s:.0f} s in all"
+    ratio = large.cpu_s / small.cpu_s / 10
+    yield Figure("CPU time an image at 7,000 against 700", ratio, "x", None, 1.5, detail)
+    yield Figure("memory at 7,000", large.peak_mb, " MB", None, 1000)
+
+    def centre_prior(files: Files) -> None:
+        metrics = choose_metrics(ProtocolName.TUEBINGEN, Output.MAP, ["nss", "sauc"])
+        list(score_reference(Reference.CENTRE_PRIOR, Part(files.images, files.ppd), metrics))
+
+    times = [seconds(partial(centre_prior, files), repeats=1) for files in (few, many)]
+    yield Figure("the same ratio for the centre prior", times[1] / times[0] / 10, "x", None, 1.5)
+
+
+def many_fixations(inputs: Inputs) -> Iterator[Figure]:
+    random, files = np.random.default_rng(0), Files(inputs.scratch, [], 35)
+    files.stimuli.mkdir()
+    Image.new("RGB", (320, 240)).save(blank := inputs.scratch / "blank.png")
+    observers = {"observer": np.repeat(np.arange(10), 10).astype(str)}
+    for name in map(str, range(10_000)):
+        (files.stimuli / f"{name}.png").hardlink_to(blank)
+        x, y = random.uniform(0, (319, 239), (100, 2)).round(2).T
+        files.images.append(Fixations(name, (240, 320), x, y, details=observers))
+    write_table(files.images, files.table)
+    source = ("--from", files.stimuli, "--fixations", files.table, "--domain", "natural")
+    cost = command_cost(
+        "dataset", "add", "big", *source, "--ppd", 9, "--home", inputs.scratch / "w"
+    )
+    yield Figure("a million fixations on 10,000 small images", cost.wall_s, " s", None, 60)
+    yield Figure("its memory", cost.peak_mb, " MB", None, 1000)
+
+
+def many_results(inputs: Inputs) -> Iterator[Figure]:
+    home = inputs.scratch / "workspace"
+    with open_benchmark(home) as benchmark:
+        _fill_with_simulated_scores(benchmark)
+    size = f"{benchmark.database.path.stat().st_size / 2**30:.1f} GB of simulated scores"
+    pair = ("--dataset", "set-0", "--dataset", "set-1")
+    for work, command, target in (
+        ("one leaderboard", ("leaderboard", *pair[:2]), 1),
+        ("all ten leaderboards", ("leaderboard",), None),
+        ("the deltas of one pair", ("leaderboard", "deltas", *pair), 1),
+        ("compare", ("compare", "model-1", "model-2", *pair[:2]), None),
+        ("withdraw a model, and store all deltas again", ("withdraw", "model-0"), None),
+        ("the export", ("export", inputs.scratch / "export.sqlite"), None),
+        ("the site", ("site",), 60),
+    ):
+        cost = command_cost(*command, "--home", home, repeats=3 if target == 1 else 1)
+        yield Figure(work, cost.wall_s, " s", None, target, size * (work == "one leaderboard"))
+
+
+def _fill_with_simulated_scores(benchmark: Benchmark) -> None:
+    random, names = np.random.default_rng(0), [f"{number:04}" for number in range(IMAGES)]
+    keys = [(p, metric.name) for p in ProtocolName for metric in choose_metrics(p, Output.MAP)]
+    with benchmark.database.write() as db:
+        for number in range(SETS):
+            info = DatasetInfo(f"set-{number}", "", list(Domain)[number % 2], 35, 35)
+            add_version(
+                db, info, [PartContent(PartName.HELD_OUT, "", str(number), None, IMAGES, 0, 0, 0)]
+            )
+        parts = current_parts(db)
+    for number in track(range(MODELS), "Filling the database", MODELS):
+        model = ModelVersion(f"model-{number}", str(number), Origin.PRECOMPUTED, "")
+        with benchmark.database.write() as db:
+            for part in parts:
+                values = {key: random.normal(random.random(), 0.2, IMAGES) for key in keys}
+                sem = 0.2 / math.sqrt(IMAGES)
+                summaries = {
+                    key: Summary(mean := float(one.mean()), sem, mean - sem, mean + sem, IMAGES)
+                    for key, one in values.items()
+                }
+                key = results.evaluation_key(model, part, None)
+                scores = Evaluation(names, values, summaries, {}, [])
+                results.enter(db, model, part, results.add_evaluation(db, key, None, scores))

@@ -1,0 +1,188 @@
+"""Signals, a lost engine, a full disk and crowds: nothing is lost, and nothing half done shows."""
+
+import os
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from tests.conftest import missing
+from tests.helpers import PROCESS, our_containers, wait_for, write_model, write_study
+
+SIGNALS = pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill"])
+SLOW = "time.sleep(0.25); return image[..., 0]"
+
+
+def assert_consistent(cli):
+    assert cli.sql("PRAGMA integrity_check") == [("ok",)]
+    assert cli.sql("PRAGMA foreign_key_check") == []
+    assert "running" not in {run["state"] for run in cli.rows("runs")}
+    counts = "SELECT part, count(*) FROM scores GROUP BY model, dataset, part, protocol, metric"
+    assert set(cli.sql(counts)) <= {("held-out", 6), ("open", 2)}
+
+
+def interrupt(process, stage, how):
+    """As soon as it says that it is at this stage."""
+    seen = next((line for line in process.stderr if stage in line), None)
+    assert seen, f"it never reached {stage}"
+    process.send_signal(how)
+    _, rest = process.communicate(timeout=60)
+    assert process.returncode == (130 if how is signal.SIGINT else -how)
+    assert "Traceback" not in rest
+
+
+@SIGNALS
+@pytest.mark.parametrize("command", ["submit", "nightly"])
+def test_an_interrupted_command_is_carried_on_by_the_next(bench, engine, command, how):
+    bench("submit", "center", *PROCESS, "--dataset", "scenes")
+    before = bench.sql("SELECT * FROM scores WHERE model = 'center'")
+    bench("register", write_model("mine", SLOW), "--team", "Lab")
+    bench("publish", "mine")
+    arguments = ("submit", "mine") if command == "submit" else ("nightly", "--model", "mine")
+    for stage in ("Running mine", "Scoring mine"):
+        interrupt(bench.spawn(*arguments), stage, how)
+        assert_consistent(bench)
+        assert how is signal.SIGKILL or our_containers(engine) == []
+    bench(*arguments)
+    assert_consistent(bench)
+    assert bench.ranked()["mine"] == {"scenes", "charts"}
+    assert bench.sql("SELECT * FROM scores WHERE model = 'center'") == before
+    assert "interrupted" in {run["state"] for run in bench.rows("runs")}
+    assert our_containers(engine) == []
+    assert list(bench.home.glob("private/scratch/*")) == []
+
+
+@SIGNALS
+def test_an_interrupted_build_is_carried_on_by_the_next(bench, engine, how):
+    model = write_model("mine", prelude=f"# {os.urandom(8).hex()}")
+    interrupt(bench.spawn("submit", model, "--dataset", "scenes"), "Building the image", how)
+    assert_consistent(bench)
+    bench("submit", model, "--dataset", "scenes")
+    assert bench.ranked() == {"mine": {"scenes"}}
+    for (image,) in bench.sql("SELECT image_id FROM predictions WHERE state = 'done'"):
+        engine.images.remove(image)
+
+
+@SIGNALS
+@pytest.mark.parametrize("stage", ["held-out", "open"])
+def test_an_interrupted_import_leaves_no_data_set(bench, stage, how):
+    images, table = write_study(Path(), images=2, shape=(1500, 2000))
+    for path in images.iterdir():  # In a form that has to be converted, which takes a while
+        Image.open(path).save(path.with_suffix(".bmp"))
+        path.unlink()
+    add = ("dataset", "add", "new", "--from", images, "--fixations", table, "--held-out", 0.5)
+    add += ("--domain", "natural", "--ppd", 8)
+    interrupt(bench.spawn(*add), f"Importing new:{stage}", how)
+    assert {row["dataset"] for row in bench.rows("dataset", "list")} == {"scenes", "charts"}
+    assert [row["version"] for row in bench.rows(*add)] == ["1", "1"]
+    assert len(list(bench.home.glob("stimuli/*"))) == 6
+    assert list(bench.home.glob("private/scratch/*")) == []
+
+
+class Relay:
+    """A socket of our own in front of the engine, which can go away as the engine might."""
+
+    def __init__(self, path, engine_path):
+        self.listener, self.engine_path, self.is_up = (
+            socket.socket(socket.AF_UNIX),
+            engine_path,
+            True,
+        )
+        self.listener.bind(path)
+        self.listener.listen()
+        self.thread = threading.Thread(target=self.serve)
+        self.thread.start()
+
+    def serve(self):
+        peers = {}
+        while self.is_up:
+            for ready in select.select([self.listener, *peers], [], [], 0.02)[0]:
+                if ready is self.listener:
+                    near, far = ready.accept()[0], socket.socket(socket.AF_UNIX)
+                    far.connect(self.engine_path)
+                    peers |= {near: far, far: near}
+                elif ready in peers:
+                    with suppress(ConnectionError):
+                        if data := ready.recv(2**16):
+                            peers[ready].sendall(data)
+                            continue
+                    peers.pop(other := peers.pop(ready)).close()
+                    other.close()
+        for one in (self.listener, *peers):
+            one.close()
+
+    def stop(self):
+        self.is_up = False
+        self.thread.join()
+
+
+def test_the_engine_going_away(bench, engine, monkeypatch):
+    engine_path = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
+    relay = Relay("relay.sock", engine_path)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("DOCKER_HOST", f"unix://{Path('relay.sock').resolve()}")
+            process = bench.spawn("submit", write_model("mine", "time.sleep(600)"))
+        wait_for(lambda: any(one["State"] == "running" for one in our_containers(engine)))
+    finally:
+        relay.stop()
+    _, message = process.communicate(timeout=60)
+    assert "Lost the Docker engine" in message
+    assert "Traceback" not in message
+    assert_consistent(bench)
+    bench("submit", "center", "--dataset", "scenes")
+    assert our_containers(engine) == []
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "small", disk]).returncode:
+        (missing if os.geteuid() == 0 else pytest.skip)("a small disk cannot be mounted")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+@pytest.mark.parametrize("free_kb", [0, 60, 120, 200])
+def test_a_full_disk(cli, small_workspace, small_disk, free_kb):
+    cli.home = shutil.copytree(small_workspace, small_disk / "workspace")
+    cli("submit", write_model("first"), *PROCESS, "--dataset", "scenes")
+    before = cli.sql("SELECT * FROM scores WHERE model = 'first'")
+    filler = small_disk / "filler"
+    filler.write_bytes(bytes(shutil.disk_usage(small_disk).free - free_kb * 1024))
+    process = cli.spawn("submit", "center", *PROCESS)
+    _, message = process.communicate()
+    assert process.returncode == 1
+    assert "Traceback" not in message.partition("The end of its log")[0]
+    assert any(cause in message for cause in ("No space left", "disk")), message
+    filler.unlink()
+    assert_consistent(cli)
+    cli("submit", "center", *PROCESS)
+    assert cli.sql("SELECT * FROM scores WHERE model = 'first'") == before
+
+
+def test_eight_submissions_at_once_while_a_reader_queries(bench, engine):
+    models = [write_model(f"m{number}") for number in range(8)]
+    writers = [bench.spawn("submit", model, "--dataset", "scenes") for model in models]
+    counts = "SELECT count(*) AS n FROM scores WHERE metric = 'cc' GROUP BY model, protocol"
+    seen = set()
+
+    def finished():
+        seen.update(row["n"] for row in bench.rows("query", counts))
+        return all(writer.poll() is not None for writer in writers)
+
+    wait_for(finished, 400)
+    for writer in writers:
+        assert writer.returncode == 0, writer.communicate()[1]
+    assert seen == {"6"}
+    assert len(bench.ranked()) == 8
+    assert_consistent(bench)
+    assert our_containers(engine) == []

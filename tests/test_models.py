@@ -1,0 +1,89 @@
+"""The contract that every built-in model meets, and their agreement with the originals."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from edn_convolution import DirectBank, FourierBank
+from PIL import Image, ImageDraw
+
+from harness import resources
+from harness.maps.decoding import read_map
+from harness.submission import built_in_names, load_submission
+from tests.conftest import SHARED
+from tests.helpers import PROCESS, correlation, predicted_maps
+
+
+@pytest.mark.parametrize("model", built_in_names())
+def test_awkward_images_give_the_same_finite_map_twice(cli, model, request, monkeypatch):
+    if model == "edn-2014":
+        monkeypatch.setenv("HARNESS_MIRROR", str(request.getfixturevalue("shared") / "mirror"))
+    rows = cli.rows("check", model, *PROCESS, "--device", "cpu")
+    assert {"grey", "tiny", "very wide", "blank", "4K"} <= {row["image"] for row in rows}
+    for row in rows:
+        assert row["result"] == "ok", row
+        # A model may see nothing in 9 by 7 pixels.
+        assert row["remark"] == "" or (row["image"] == "tiny" and "constant" in row["remark"][:15])
+
+
+@pytest.mark.parametrize(
+    ("model", "original"), [("edn-2014", "edn"), ("itti", "ikn"), ("bms", "bms"), ("gbvs", "gbvs")]
+)
+def test_maps_agree_with_the_authors(cli, shared, monkeypatch, model, original):
+    monkeypatch.setenv("HARNESS_MIRROR", str(shared / "mirror"))
+    assert_agreement(predicted_maps(cli, model, shared / "reference/stimuli"), original)
+
+
+def test_the_itti_half_of_dvs_agrees_with_the_authors(shared, monkeypatch):
+    monkeypatch.syspath_prepend(resources.SUBMISSIONS / "dvs")
+    from itti_koch import itti_koch
+    from model import lab_colours
+
+    maps = {
+        path.stem: itti_koch(np.array(Image.open(path).convert("RGB")), lab_colours)
+        for path in (shared / "reference/stimuli").iterdir()
+    }
+    assert_agreement(maps, "dvs_itti")
+
+
+def assert_agreement(maps, original):
+    references = sorted((SHARED / "reference/maps" / original).iterdir())
+    assert len(references) >= 19
+    for path in references:
+        assert correlation(maps[path.stem], read_map(path)) >= 0.999, path.name
+
+
+@pytest.mark.parametrize("side", [5, 7, 9])
+def test_edns_fourier_convolution_equals_conv2d(side):
+    random = np.random.default_rng(side)
+    filters = random.normal(size=(40, side, side, 16))
+    x = torch.tensor(random.normal(size=(37, 50, 16)), dtype=torch.float32)
+    plain, fast = (
+        torch.cat(list(bank(x)), dim=2)
+        for bank in (DirectBank(filters, "cpu", 40), FourierBank(filters, 20, 32))
+    )
+    torch.testing.assert_close(fast, plain, rtol=0, atol=1e-5 * float(plain.abs().max()))
+
+
+@pytest.mark.parametrize("model", ["dvs", "fovea"])
+def test_text_draws_the_models_made_for_charts(cli, model):
+    chart = Image.new("RGB", (800, 600), "white")
+    draw = ImageDraw.Draw(chart)
+    draw.text((60, 30), "Exports doubled in ten years", "black", font_size=26)
+    for index, height in enumerate((120, 180, 260, 300)):
+        draw.rectangle((120 + 150 * index, 560 - height, 200 + 150 * index, 560), "#7799bb")
+    Path("images").mkdir()
+    chart.save("images/chart.png")
+    saliency = predicted_maps(cli, model, "images")["chart"]
+    row, column = np.unravel_index(saliency.argmax(), saliency.shape)
+    assert 15 < row < 80
+    assert 50 < column < 420
+
+
+def test_what_ships_is_small_and_declares_its_training():
+    for name in ("edn", "fovea"):
+        submission = load_submission(name)
+        assert sum(path.stat().st_size for path in submission.local_assets.values()) < 5e6
+        assert submission.manifest.trained_on
+        assert all(part.endswith(":open") for part in submission.manifest.trained_on)

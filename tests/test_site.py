@@ -1,0 +1,165 @@
+"""The site in a real browser, and what neither it nor the export may give away."""
+
+import csv
+import io
+import shutil
+import sqlite3
+import struct
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+import numpy as np
+import pytest
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+
+from tests.conftest import missing
+from tests.helpers import PROCESS, Cli, add_own_set, write_maps, write_model, write_study
+
+HOSTILE = "=<img src=x onerror=document.title=1>|[a](javascript:b) \\input{c} 5% $d_e$"
+PLANTED_LOG, PLANTED_FIXATION, PLANTED_LANDMARK = "what-the-model-saw", "41.7319", "63.8257"
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    root = tmp_path_factory.mktemp("site")
+    cli = Cli(root / "workspace")
+    add_own_set(cli, root, "scenes", "natural", "--citation", HOSTILE, "--task", HOSTILE, seed=1)
+    images, table = write_study(root / "charts", seed=2)
+    table.write_text(table.read_text() + f"i2-0,p0,{PLANTED_FIXATION},20\n")
+    (root / "bars.csv").write_text(
+        "image,bar,base_x,base_y,tip_x,tip_y,ruler_x,ruler_y\n"
+        f"i2-0,a,{PLANTED_LANDMARK},60,{PLANTED_LANDMARK},20,5,20\n"
+    )
+    files = ("--from", images, "--fixations", table, "--landmarks", root / "bars.csv")
+    cli("dataset", "add", "charts", *files, "--domain", "visualization", "--ppd", 8)
+    manifest = f"title = '{HOSTILE}'\ncitation = 'javascript:alert(1)'"
+    for name in ("theirs", "secret-model"):
+        model = write_model(name, "return image[..., 0]", manifest, f"print('{PLANTED_LOG}')", root)
+        cli("register", model, "--team", HOSTILE)
+    cli("publish", "theirs")
+    cli("nightly", *PROCESS, *(f"--model={name}" for name in ("center", "theirs", "secret-model")))
+    maps = write_maps(cli, root / "maps", lambda red: np.log((256 - red) / (256 - red).sum()))
+    cli("submit", "poor", "--maps", maps, "--output", "log-density")
+    cli("site")
+    cli("export", root / "public.sqlite")
+    return cli
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (driver := shutil.which("chromedriver")):
+        missing("Chromium and chromedriver are not installed")
+    options = webdriver.ChromeOptions()
+    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1280,900"):
+        options.add_argument(flag)
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chromium:
+        yield chromium
+
+
+def visible_table(browser):
+    return next(t for t in browser.find_elements(By.TAG_NAME, "table") if t.is_displayed())
+
+
+def models_after_clicking(browser, heading):
+    table = visible_table(browser)
+    table.find_element(By.XPATH, f".//th[starts-with(normalize-space(), '{heading}')]").click()
+    return [link.text for link in table.find_elements(By.CSS_SELECTOR, "tbody a")]
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_every_page_is_whole_local_and_fits(published, browser, width):
+    metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    pages = sorted((published.home / "site").rglob("*.html"))
+    assert len(pages) == 5 + 1 + 2 + 6  # Sections, a pair of sets, the sets, and the rows
+    for page in pages:
+        browser.get(page.as_uri())
+        targets = browser.execute_script(
+            "return [...document.querySelectorAll('[href], [src]')].map(e => e.href || e.src)"
+        )
+        for target in map(urlparse, set(targets) - {"data:,"}):
+            assert target.scheme == "file"
+            assert Path(unquote(target.path)).is_file(), (page, target)
+        assert browser.execute_script("return document.documentElement.scrollWidth") <= width, page
+        assert browser.get_log("browser") == []
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def test_tables_sort_best_first_and_missing_last(published, browser):
+    browser.get((published.home / "site/index.html").as_uri())
+    for heading, metric in (("KL", "kl"), ("CC", "cc")):
+        rows = published.rows("leaderboard", "--dataset", "charts", "--sort", metric)
+        expected = list(dict.fromkeys(row["model"] for row in rows))
+        assert models_after_clicking(browser, heading) == expected
+    assert models_after_clicking(browser, "CC") == expected[::-1]
+    for _ in range(2):
+        assert set(models_after_clicking(browser, "IG")[-2:]) == {"center", "theirs"}
+
+
+def test_the_protocol_switch_holds_across_pages_under_a_subfolder(published, browser, server):
+    folder, address = server
+    shutil.copytree(published.home / "site", folder / "project")
+    browser.get(f"{address}/project/")
+    assert "AUC-Judd" in visible_table(browser).text
+    browser.find_element(By.CSS_SELECTOR, "[value=tuebingen]").find_element(By.XPATH, "..").click()
+    assert "AUC-Judd" not in visible_table(browser).text
+    visible_table(browser).find_element(By.LINK_TEXT, "theirs").click()
+    assert "AUC-Judd" not in visible_table(browser).text
+    assert "not isolated" in visible_table(browser).text
+
+
+def test_a_teams_text_stays_text_in_pages(published, browser):
+    for page in ("models/theirs", "datasets/scenes"):
+        browser.get((published.home / f"site/{page}.html").as_uri())
+        assert browser.find_element(By.TAG_NAME, "main").text.count(HOSTILE) >= 2
+        assert browser.find_elements(By.CSS_SELECTOR, "[onerror], [href^=javascript]") == []
+
+
+def test_a_teams_text_stays_text_in_every_format(published):
+    def shown(style, value="team"):
+        query = f"SELECT DISTINCT {value} AS text FROM leaderboard WHERE model = 'theirs'"
+        return published("query", query, "--format", style).out
+
+    assert list(csv.reader(io.StringIO(shown("csv"))))[1] == [f"'{HOSTILE}"]
+    assert r"=\<img src=x onerror=document.title=1\>\|\[a\](javascript\:b)" in shown("markdown")
+    assert r"\textbackslash{}input\{c\} 5\% \$d\_e\$" in shown("latex")
+    assert HOSTILE in shown("table")
+    for style in ("table", "csv", "json", "markdown", "latex"):
+        assert "\x1b" not in shown(style, "char(27) || ']0;title'")
+
+
+def test_nothing_held_out_or_unlisted_is_published(published):
+    files = [published.home.parent / "public.sqlite", *(published.home / "site").rglob("*.*")]
+    everything = b"".join(path.read_bytes() for path in files)
+    images = published.sql("SELECT DISTINCT image FROM scores WHERE part = 'held-out'")
+    scores = "SELECT value FROM scores WHERE part = ? AND model = 'theirs' AND metric = 'cc'"
+
+    def appears(number):
+        return struct.pack(">d", number) in everything or repr(number)[:12].encode() in everything
+
+    assert all(appears(value) for (value,) in published.sql(scores, "open"))
+    assert len(images) == 14
+    assert not any(appears(value) for (value,) in published.sql(scores, "held-out"))
+    assert not any(appears(float(number)) for number in (PLANTED_FIXATION, PLANTED_LANDMARK))
+    for text in (PLANTED_LOG, "secret-model", *(name for (name,) in images)):
+        assert text.encode() not in everything, text
+    assert {path.name[:6] for path in (published.home / "site/examples").iterdir()} == {"scenes"}
+    with closing(sqlite3.connect(files[0])) as export:
+        for view in ("leaderboard", "deltas", "triangle_errors"):
+            rows = export.execute(f"SELECT * FROM {view}").fetchall()
+            assert rows == published.sql(f"SELECT * FROM {view}") != []
+
+
+def test_a_failed_build_leaves_the_last_site(cli, published):
+    shutil.copytree(published.home, cli.home)
+    (cli.home / "site/models/gone.html").touch()
+    cli("site")
+    assert not (cli.home / "site/models/gone.html").exists()
+    before = sorted(cli.home.glob("site/**/*"))
+    shutil.rmtree(cli.home / "stimuli")
+    cli.error("site")
+    assert sorted(cli.home.glob("site/**/*")) == before
+    assert "no part of the site" in cli.error("site", "--out", ".")

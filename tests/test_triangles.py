@@ -1,0 +1,156 @@
+"""The Rice model, the clusters and the point patterns, against tables and simulation."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+
+from harness import Bar, analyse_points, edge_errors, map_errors
+from harness.triangles import patterns, rice, shape
+from harness.triangles.maps import BarPrediction, agreement, map_spreads
+
+SHAPE, PPD = (800, 1000), 30
+BAR = Bar("chart", "a", (600, 650), (600, 250), (150, 250))
+
+
+@pytest.mark.parametrize(
+    ("length", "sigma", "bias", "error"),
+    [
+        (0, 1, 1.25331414, 1.25331414),
+        (1, 1, 0.548572461, 0.736079901),
+        (1, 5, 5.32908025, 5.34207308),
+        (5, 1, 0.101069639, 0.793682252),
+        (100, 10, 0.501269367, 7.9687505),
+        (300, 1, 0.0016666713, 0.797883453),
+        (1000, 0.1, 5.00000001e-6, 0.079788456),
+    ],
+)
+def test_values_from_30_digit_arithmetic(length, sigma, bias, error):
+    assert rice.bias(length, sigma) == pytest.approx(bias, rel=1e-7)
+    assert rice.expected_error(length, sigma) == pytest.approx(error, rel=1e-7)
+
+
+@pytest.mark.parametrize("length", [5, 30, 300])
+def test_closed_forms_agree_with_simulation(length):
+    random = np.random.default_rng(0)
+    base, tip, ruler = (random.normal(0, sigma, (1_000_000, 2)) for sigma in (8, 15, 11))
+    excess = np.linalg.norm(tip + (0, length) - base, axis=1) - length
+    simulated = excess.mean(), np.abs(excess).mean(), np.abs(tip - ruler)[:, 1].mean()
+    assert edge_errors(length, 8, 15, 11) == pytest.approx(simulated, abs=0.06)
+
+
+def readers(bar, spreads, seed, each=300):
+    """With 30% stray fixations. Those off the image are lost, as in a study."""
+    random = np.random.default_rng(seed)
+    clusters = [random.normal(z, s, (each, 2)) for z, s in zip(bar.landmarks, spreads, strict=True)]
+    points = np.vstack([*clusters, random.uniform(0, SHAPE[::-1], (round(each * 9 / 7), 2))])
+    return points[((points >= 0) & (points < SHAPE[::-1])).all(axis=1)]
+
+
+@pytest.mark.parametrize(
+    "bar",
+    [
+        BAR,
+        Bar("chart", "lambda 2", (600, 445), (600, 400), (150, 400)),
+        Bar("chart", "at the edge", (990, 795), (990, 8), (4, 8)),
+    ],
+    ids=lambda bar: bar.name,
+)
+def test_spreads_are_recovered(bar):
+    truth = np.array([25, 20, 15])
+    found = [analyse_points(bar, readers(bar, truth, n), SHAPE, PPD).spreads_px for n in range(9)]
+    assert np.median(found, axis=0) == pytest.approx(truth, rel=0.1)
+
+
+def test_a_short_bar_is_flagged():
+    short = Bar("chart", "a", (600, 445), (600, 400), (150, 400))
+    for bar in (short, BAR):
+        assert analyse_points(bar, readers(bar, [20] * 3, 0), SHAPE, PPD).too_short == (
+            bar is short
+        )
+
+
+def test_what_is_uniform_has_no_cluster():
+    for seed in range(5):
+        points = np.random.default_rng(seed).uniform(0, SHAPE[::-1], (2000, 2))
+        analysis = analyse_points(BAR, points, SHAPE, PPD)
+        assert analysis.without_cluster == ["base", "tip", "ruler"]
+        assert np.isnan(analysis.errors).all()
+    for flat in (np.ones(SHAPE), np.zeros(SHAPE), np.random.default_rng(0).random(SHAPE)):
+        assert np.isnan(map_errors(flat, BAR, PPD)).all()
+
+
+def test_the_ruler_edge_stands_without_a_base():
+    points = readers(BAR, [1e4, 20, 15], 0)
+    errors = analyse_points(BAR, points, SHAPE, PPD).errors
+    assert math.isnan(errors.error_px)
+    assert errors.ruler_error_px == pytest.approx(math.sqrt(2 / math.pi) * 25, rel=0.1)
+
+
+def test_intervals_are_over_observers_and_offsets_can_be_removed():
+    random = np.random.default_rng(0)
+    who = np.repeat(np.arange(30), 30)
+    points = (
+        random.normal(np.tile(BAR.landmarks, (300, 1)), 12) + random.normal(0, 20, (30, 2))[who]
+    )
+    analysis = analyse_points(BAR, points, SHAPE, PPD, who)
+    assert analysis.aligned_spreads_px == pytest.approx([12] * 3, rel=0.1)
+    low, high = analysis.intervals["sigma_tip_px"]
+    assert low < math.hypot(12, 20) < high
+    assert high - low > 2 * 2 * 1.96 * 23 / math.sqrt(4 * 300)  # Twice that over fixations
+
+
+def test_a_map_is_read_as_an_intensity():
+    peaks = np.zeros(SHAPE)
+    peaks[tuple(BAR.landmarks[:, ::-1].astype(int).T)] = 1
+    assert map_spreads(gaussian_filter(peaks, 22) + 2e-6, BAR, PPD) == pytest.approx(22, rel=0.02)
+
+
+def test_leaving_out_hard_bars_never_helps():
+    human = [edge_errors(400, s, s, s) for s in (15, 20, 30, 40)]
+    none, far_off = edge_errors(400, *[math.nan] * 3), edge_errors(400, 85, 85, 85)
+    honest, choosy = (
+        agreement([*map(BarPrediction, [BAR] * 4, [*human[:2], hard, hard], human)], PPD)
+        for hard in (far_off, none)
+    )
+    for one, other in zip(honest, choosy, strict=True):
+        assert (one.found_share, other.found_share) == (1, 0.5)
+        assert one.gap_px < other.gap_px
+
+
+def test_the_randomness_test_rejects_5_percent_of_random_patterns():
+    def p_of(points):
+        return patterns._randomness_p(points, np.array(SHAPE[::-1], float))
+
+    random = np.random.default_rng(1)
+    p = [p_of(random.uniform(0, SHAPE[::-1], (random.integers(15, 45), 2))) for _ in range(400)]
+    assert np.mean(np.array(p) <= 0.05) == pytest.approx(0.05, abs=0.025)
+    assert p_of(readers(BAR, [20] * 3, 0, each=40)) <= 0.01
+
+
+def test_distances_and_intensities_are_corrected_for_the_edge():
+    random = np.random.default_rng(0)
+    samples = [random.uniform(0, SHAPE[::-1], (150, 2)) for _ in range(25)]
+    found = [patterns.point_pattern(points, SHAPE, BAR.tip, PPD) for points in samples]
+    expected = 1 / (2 * math.sqrt(150 / 800_000))
+    assert np.mean(found, axis=0)[1:4] == pytest.approx(expected, rel=0.025)
+    dense = random.uniform(0, SHAPE[::-1], (3_000_000, 2))
+    rings = patterns.intensity_by_distance(dense, SHAPE, (10, 10), PPD)
+    assert rings == pytest.approx(3e6 / 800_000 * PPD**2, rel=0.06)
+
+
+def test_pairs_give_what_all_triangles_would():
+    random = np.random.default_rng(0)
+    base, tip = (random.normal(z, 20, (count, 2)) for z, count in ((BAR.base, 7), (BAR.tip, 9)))
+    excess = np.array([math.dist(a, b) - 400 for a in base for b in tip])
+    assert shape.edge_over_pairs(base, tip, 400) == pytest.approx(
+        (excess.mean(), abs(excess).mean())
+    )
+
+
+def test_bookstein_shape_ignores_place_size_and_rotation():
+    assert shape.bookstein(BAR.landmarks) == pytest.approx(0.5 + 1.125j)
+    turned = BAR.landmarks @ np.array([[0.6, 0.8], [-0.8, 0.6]]) * 3 + 17
+    assert shape.bookstein(turned) == pytest.approx(0.5 + 1.125j)
+    assert shape.centroid_size(np.array([[0.0, 0], [3, 0], [0, 3]])) == pytest.approx(12**0.5)
