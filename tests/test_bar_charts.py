@@ -1,5 +1,6 @@
 """Triangle errors as their three users meet them: a study, the leaderboard and a designer."""
 
+import json
 import math
 from pathlib import Path
 
@@ -40,15 +41,14 @@ def study(cli):
 
 
 def test_a_study_gets_each_bars_errors_beside_the_observed_ones(study):
-    rows = study.rows(*TRIANGLES, "--figures", "figures")
-    for row, spread, length, miss in zip(rows, (10, 20), (300, 400), (1, 2), strict=True):
-        values = {name: float(text or "nan") for name, text in row.items() if "_" in name[1:]}
+    rows = json.loads(study(*TRIANGLES, "--figures", "figures", "--format", "json").out)
+    for values, spread, length, miss in zip(rows, (10, 20), (300, 400), (1, 2), strict=True):
         for name, expected in edge_errors(length, spread, spread, spread)._asdict().items():
             assert values[name] == pytest.approx(expected, rel=0.15)
             assert values[f"{name}_low"] < values[name] < values[f"{name}_high"]
         assert values["ruler_error_units"] == pytest.approx(values["ruler_error_px"] / 10)
         assert values["error_share"] == pytest.approx(values["error_px"] / length)
-        assert (values["observed_error_units"], row["trials"]) == (miss, "20")
+        assert (values["observed_error_units"], values["trials"]) == (miss, 20)
     assert len(list(Path("figures").glob("*.png"))) == 3
 
 
@@ -116,12 +116,12 @@ def test_the_seven_real_bars(cli, shared):
 
 
 CHARTS = {
-    "vertical": lambda axes: [axes.bar("abc", [3, 5, 2], color="red")],
-    "horizontal": lambda axes: [axes.barh("abc", [3, 5, 2], color="red")],
-    "negative": lambda axes: [axes.bar("abc", [3, -5, 2], color="red")],
+    "vertical": lambda axes: [axes.bar([0, 1, 2], [3, 5, 2], color="red")],
+    "horizontal": lambda axes: [axes.barh([0, 1, 2], [3, 5, 2], color="red")],
+    "negative": lambda axes: [axes.bar([0, 1, 2], [3, -5, 2], color="red")],
     "stacked": lambda axes: [
-        axes.bar("abc", [1, 2, 4], color="blue"),
-        axes.bar("abc", [3, 5, 2], bottom=[1, 2, 4], color="red"),
+        axes.bar([0, 1, 2], [1, 2, 4], color="blue"),
+        axes.bar([0, 1, 2], [3, 5, 2], bottom=[1, 2, 4], color="red"),
     ],
 }
 

@@ -18,6 +18,7 @@ from scipy.io import savemat
 from harness.errors import HarnessError
 from harness.images import read_rgb
 from harness.manifest import Manifest
+from harness.maps.decoding import read_map
 from harness.maps.sources import open_maps
 from harness.scoring.protocols import all_metrics
 from harness.scoring.scorer import score_maps
@@ -107,6 +108,14 @@ READERS = {
     "maps.tar.xz": (saved(as_tar), score),
     "maps.h5": (saved(as_hdf5), score),
 }
+
+
+def test_an_unknown_matlab_type_is_refused(tmp_path):
+    content = bytearray(READERS["a.mat"][0])
+    content[176] = 255
+    (tmp_path / "a.mat").write_bytes(content)
+    with pytest.raises(HarnessError, match="real numbers"):
+        read_map(tmp_path / "a.mat")
 
 
 @pytest.mark.filterwarnings("ignore")

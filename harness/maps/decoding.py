@@ -13,6 +13,7 @@ from PIL import Image
 
 from harness.errors import HarnessError, some_of
 from harness.images import MAX_PIXELS, check_size
+from harness.maps.matlab import load_matrix
 from harness.maps.planes import as_plane
 
 MAX_FILE_BYTES = 8 * MAX_PIXELS + 2**20
@@ -69,7 +70,7 @@ def _npy(path: Path) -> NDArray[Any]:
 
 def _mat(path: Path) -> NDArray[Any]:
     import h5py
-    from scipy.io import loadmat, whosmat
+    from scipy.io import whosmat
 
     if h5py.is_hdf5(path):  # MATLAB's -v7.3, which stores arrays transposed
         with h5py.File(path) as file:
@@ -78,7 +79,7 @@ def _mat(path: Path) -> NDArray[Any]:
             return np.asarray(arrays[name]).T
     containers = ("cell", "struct", "char", "sparse", "object")
     name = _only_matrix({n: shape for n, shape, kind in whosmat(path) if kind not in containers})
-    return np.asarray(loadmat(path, variable_names=[name])[name])
+    return load_matrix(path, name)
 
 
 def hdf5_arrays(file: Any) -> dict[str, Any]:

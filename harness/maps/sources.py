@@ -4,7 +4,6 @@ import os
 import shutil
 import tarfile
 import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -56,7 +55,9 @@ def open_maps(source: Path, images: dict[str, Shape]) -> Iterator[MapFiles]:
         unpacker = _Unpacker(Path(scratch), SPARE_ARCHIVE_BYTES + ARCHIVE_BYTES_PER_PIXEL * pixels)
         try:
             labels = unpacker.unpack(source, images)
-        except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError) as error:
+        except HarnessError:
+            raise
+        except Exception as error:  # Each format's library has its own errors for a damaged file.
             raise HarnessError(f"Cannot unpack {source}: {error}.") from error
         yield MapFiles({image: unpacker.files[name] for image, name in labels.items()}, labels)
 

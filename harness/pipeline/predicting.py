@@ -1,6 +1,7 @@
 """A model's maps for a folder of images."""
 
 import os
+import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,7 @@ from harness.submission import Submission
 from harness.workspace import move_into_place, share_with_containers
 
 LOG_LINES_SHOWN = 20
+FULL_DISK_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,9 @@ class Predictor:
                 # Copies, so that nothing of the model's making stays but the maps' bytes.
                 maps_in_folder(job.output, shapes, trusted=False).copy_to(folder / "maps")
             except (HarnessError, PermissionError) as error:
-                raise RunError(f"{error}{_end_of_log(log)}") from error
+                full = shutil.disk_usage(folder).free < FULL_DISK_BYTES
+                cause = f"The disk of {scratch} is full. " * full
+                raise RunError(f"{cause}{error}{_end_of_log(log)}") from error
             move_into_place(folder / "maps", maps)
         return Provenance(device, self.runner.isolated, image_id, seconds)
 

@@ -43,7 +43,7 @@ class BarAnalysis:
     @property
     def too_short(self) -> bool:
         """Whether the two-sigma circles of base and tip overlap. One spread may stand for both."""
-        known = [spread for spread in self.spreads_px[:2] if not math.isnan(spread)]
+        known = [spread for spread in self.spreads_px[:2].tolist() if not math.isnan(spread)]
         return bool(known) and self.bar.length_px < 4 * sum(known) / len(known)
 
     @property

@@ -43,11 +43,11 @@ def bars_from_matplotlib(axes: "Axes", image: str = "chart", dpi: float | None =
     figure = axes.get_figure(root=True)
     assert figure is not None
     figure.draw_without_rendering()  # Settles the layout and the limits.
-    zoom = (dpi or figure.dpi) / figure.dpi
+    zoom, height = (dpi or figure.dpi) / figure.dpi, float(figure.bbox.height)
     bars = []
     for series, container in enumerate(containers):
         for index, points, per_px, value in _display_landmarks(axes, container):
-            base, tip, ruler = ((x * zoom, (figure.bbox.height - y) * zoom) for x, y in points)
+            base, tip, ruler = ((x * zoom, (height - y) * zoom) for x, y in points)
             units = per_px and per_px / zoom
             bars.append(Bar(image, f"{series}/{index}", base, tip, ruler, units, value))
     return bars
@@ -62,7 +62,7 @@ def _display_landmarks(
     near_side = axis.get_tick_params().get(("labelbottom", "labelleft")[along], not far_side)
     rulers = axes.bbox.get_points()[[near_side or not far_side, bool(far_side)], 1 - along]
     low, high = sorted(axis.get_view_interval())
-    per_px = (high - low) / axes.bbox.size[along] if axis.get_scale() == "linear" else None
+    per_px = float((high - low) / axes.bbox.size[along]) if axis.get_scale() == "linear" else None
     for index, patch in enumerate(container.patches):
         corner, size = np.array(patch.get_xy()), np.array([patch.get_width(), patch.get_height()])
         ends = np.array([corner + size / 2] * 2)

@@ -19,7 +19,7 @@ Floats = NDArray[np.float64]
 SPREAD_BOUNDS_DEG = (0.1, 3.0)
 FIRST_GUESSES_DEG = (0.4, 1.4)
 MIN_MAP_SHARE = 0.05
-NEEDED_GAIN = -math.log(0.01)  # Half of chi-squared with two degrees of freedom, at p = 0.01
+NEEDED_GAIN = -math.log(0.001)  # Half of chi-squared with two degrees of freedom, at p = 0.001
 _NO_SHARE = -25.0  # As a logarithm
 
 

@@ -68,7 +68,7 @@ class Examples:
         return self._save(picture.convert("RGB"), name)
 
     def _save(self, picture: Image.Image, name: str) -> str:
-        self.folder.mkdir(exist_ok=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
         picture.thumbnail((WIDTH_PX, 2 * WIDTH_PX))
         picture.save(self.folder / f"{name}.jpg", quality=85)
         return f"{name}.jpg"
