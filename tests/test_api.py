@@ -33,6 +33,11 @@ def test_scoring_needs_no_workspace_docker_or_torch():
     assert not {"torch", "docker", "sqlalchemy"} & modules
 
 
+def test_tables_print_in_any_locale(bench, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "───" in bench.spawn("dataset", "list").communicate()[0]
+
+
 def test_every_public_name_exists():
     assert all(getattr(harness, name).__name__ == name for name in harness.__all__)
 

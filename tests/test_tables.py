@@ -238,6 +238,17 @@ def test_eye_trackers_are_recognised(read, tracker):
     assert rows_of(study) == [("001", who, 400, 400), ("Café 2", who, 800, 100)]
 
 
+def test_a_fixation_of_an_unknown_type_is_not_silently_lost(read):
+    with pytest.raises(
+        HarnessError, match="line 2: it has a position, but its type is 'Fixierung'"
+    ):
+        read(TRACKERS["Tobii Studio"].replace(";Fixation;", ";Fixierung;"))
+
+
+def test_a_space_that_does_not_break_is_a_space(read):
+    assert rows_of(read(CLEAN.replace("Café 2", "Café\xa02"))) == ROWS
+
+
 def test_screen_coordinates_need_their_screen(read):
     with pytest.raises(HarnessError, match="has screen coordinates. Add --screen"):
         read(TRACKERS["Gazepoint"])

@@ -3,8 +3,9 @@
 import os
 import signal
 import sys
+from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, NoReturn, cast
 
 import typer
 
@@ -45,6 +46,8 @@ def main() -> None:
     # Threads are ours to spend; BLAS would start its own, and spin them, on import.
     for name in ("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(name, "1")
+    # Tables have arrows and people's names, whatever the locale can spell.
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
     # systemd and closed terminals get the same clean-up as Ctrl-C.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:

@@ -18,8 +18,8 @@ def load_matrix(path: Path, name: str) -> NDArray[Any]:
     source: Path | io.BytesIO = path
     if matlab.matfile_version(path)[0] == 1:
         with path.open("rb") as file:
-            source = dict(matlab.varmats_from_mat(file))[name]
-        _check_type(source.getvalue())
+            source = variable = dict(matlab.varmats_from_mat(file))[name]
+        _check_type(variable.getvalue())
     matrix: NDArray[Any] = loadmat(source, variable_names=[name])[name]
     return matrix
 

@@ -35,6 +35,7 @@ def _draw_pair(pair: "DomainPair", strip: Any) -> None:
     models = sorted((m for m in nss if not pair.entries[m][0].is_reference), key=lambda m: -nss[m])
     shown = models[:MAX_MODELS]
     percent = {(d.model, d.metric): d.percent for d in pair.deltas}
+    withheld_for = {key for key, value in percent.items() if key[0] in shown and math.isnan(value)}
     groups = {t: [m for m in pair.metrics if m.name in names] for t, names in PANELS.items()}
     panels = strip.subplots(1, 3, width_ratios=[len(group) + 0.3 for group in groups.values()])
     width = 0.8 / len(shown)
@@ -45,24 +46,25 @@ def _draw_pair(pair: "DomainPair", strip: Any) -> None:
             marks = {mark for entry in pair.entries[model] for mark in entry.marks}
             label = f"{model} ({', '.join(sorted(marks))})" if marks else model
             axes.bar(places, heights, width * 0.92, color=COLOURS[index], label=plain(label))
-            withheld = places[np.isnan(heights)]
+            withheld = places[[(model, metric.name) in withheld_for for metric in metrics]]
             axes.plot(withheld, np.zeros(len(withheld)), "x", color=COLOURS[index])
         axes.axhline(0, color="black", linewidth=0.8)
         axes.set_xticks(range(len(metrics)), [metric.label for metric in metrics])
         axes.set(title=title, axisbelow=True, xlim=(-0.55, len(metrics) - 0.45))
+        axes.use_sticky_edges = False
         axes.grid(axis="y", color="#e4e4e4")
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("% better on visualizations")
     best = f", the best {MAX_MODELS} of {len(models)} models" if len(models) > MAX_MODELS else ""
-    withheld_note = "; × is withheld" * any(
-        math.isnan(percent.get((m, metric.name), math.nan))
-        for m in shown
-        for metric in pair.metrics
-    )
+    withheld_note = "; × is withheld" * bool(withheld_for)
     strip.suptitle(plain(f"{pair.title}{best}{withheld_note}"))
     handles, labels = panels[0].get_legend_handles_labels()
     strip.legend(
-        handles, labels, loc="outside lower center", ncols=min(len(shown), 7), frameon=False
+        handles,
+        labels,
+        loc="outside lower center",
+        ncols=len(shown) if sum(map(len, labels)) < 70 else 3,
+        frameon=False,
     )
 
 

@@ -15,7 +15,7 @@ def match_names(written: Iterable[str], images: Collection[str]) -> dict[str, st
     known = set(images)
     matches: dict[str, str] = {}
     bare = {name: _bare(name, known) for name in written}
-    spellings: list[Callable[[str], str]] = [str, str.casefold, _as_number]
+    spellings: list[Callable[[str], str]] = [str, _loosely, _as_number]
     for spelling in spellings:
         taken = set(matches.values()) if spelling is _as_number else set()
         candidates = defaultdict(list)
@@ -42,6 +42,10 @@ def _bare(name: str, known: set[str]) -> str:
     folder, _, file = plain_name(name).rpartition("/")
     stem = without_image_suffix(file)
     return next((n for n in (f"{folder.rpartition('/')[2]}_{stem}", file) if n in known), stem)
+
+
+def _loosely(name: str) -> str:
+    return " ".join(name.casefold().split())  # Pasted text has spaces that do not break.
 
 
 def _as_number(name: str) -> str:

@@ -25,6 +25,7 @@ from harness.tables.reading import Table, read_table
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx")
 MAX_COORDINATE = 20_000
 ANSWERS = ("answer", "correct")
+EVENTS = ("fixation", "saccade", "blink", "unclassified", "eyesnotfound", "")
 YES_AND_NO = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -210,7 +211,10 @@ def _one_row_per_fixation(table: Table) -> Table:
     columns = table.columns
     rows: Sequence[int] = range(len(table.lines))
     if "event" in columns:
-        rows = [row for row in rows if columns["event"][row].casefold() == "fixation"]
+        events = [event.casefold() for event in columns["event"]]
+        for row in (row for row in rows if columns["x"][row] and events[row] not in EVENTS):
+            raise table.error(row, f"it has a position, but its type is {columns['event'][row]!r}.")
+        rows = [row for row in rows if events[row] == "fixation"]
     if "valid" in columns:
         rows = [row for row in rows if columns["valid"][row].casefold() not in ("0", "false")]
     if "fixation" in columns:

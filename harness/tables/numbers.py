@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +25,8 @@ def read_numbers(
 
     `1,234` is settled by how the other cells of these columns are written.
     """
-    spellings = {cell: cell.translate(_TIDY) for role in roles for cell in table.columns[role]}
+    cells = dict.fromkeys(chain.from_iterable(table.columns[role] for role in roles))
+    spellings = {cell: cell.translate(_TIDY) for cell in cells}
     values: dict[str, float] = {}
     unsettled: dict[str, str] = {}
     decimal_marks = set()

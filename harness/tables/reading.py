@@ -141,23 +141,24 @@ def _collect(
         if keys.count(name) > 1:
             raise HarnessError(f"{path} has several columns named {header[keys.index(name)]}.")
     positions = [keys.index(name) for name in chosen.values()]
-    headings = [header[position].strip() for position in positions]
-    width = len(header)
-    table = Table(path, delimiter, set(keys), [], {role: [] for role in chosen})
+    # Files that were joined end to end repeat their header.
+    skipped = [""] * len(positions), [header[position].strip() for position in positions]
+    width, lines, kept = len(header), [], []
     for line, cells in rows:
         if len(cells) < width:
             cells += [""] * (width - len(cells))
-        elif delimiter and any(map(str.strip, cells[width:])):
+        elif len(cells) > width and delimiter and any(map(str.strip, cells[width:])):
             raise HarnessError(
                 f"{path}, line {line}: it has {len(cells)} cells and the header has {width}. "
                 f"Is there an unquoted {delimiter!r} in a name or number?"
             )
-        picked = [cells[position].strip() for position in positions]
-        # Files that were joined end to end repeat their header.
-        if any(picked) and picked != headings:
-            if delimiter and any("\n" in cell for cell in picked):
-                raise HarnessError(f"{path}, line {line}: a quotation mark is not closed.")
-            table.lines.append(line)
-            for column, cell in zip(table.columns.values(), picked, strict=True):
-                column.append(sys.intern(cell))
+        picked = [sys.intern(cells[position].strip()) for position in positions]
+        if picked not in skipped:
+            lines.append(line)
+            kept += picked
+    columns = {role: kept[place :: len(chosen)] for place, role in enumerate(chosen)}
+    table = Table(path, delimiter, set(keys), lines, columns)
+    if delimiter and "\n" in "".join(kept):
+        place = next(place for place, cell in enumerate(kept) if "\n" in cell)
+        raise table.error(place // len(chosen), "a quotation mark is not closed.")
     return table
