@@ -61,7 +61,8 @@ def test_every_command_option_and_link_exists(page):
         options = {name for parameter in command.params for name in parameter.opts} | {"--help"}
         assert {word for word in words if word.startswith("--")} <= options, line
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
-        assert (target := page.parent / file if file else page).exists(), file
+        target = page.parent / file if file else page
+        assert target.exists(), file
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

@@ -51,7 +51,6 @@ def _draw_pair(pair: "DomainPair", strip: Any) -> None:
         axes.axhline(0, color="black", linewidth=0.8)
         axes.set_xticks(range(len(metrics)), [metric.label for metric in metrics])
         axes.set(title=title, axisbelow=True, xlim=(-0.55, len(metrics) - 0.45))
-        axes.use_sticky_edges = False
         axes.grid(axis="y", color="#e4e4e4")
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("% better on visualizations")

@@ -66,16 +66,16 @@ def _is_letter(points: Any, box: Any) -> bool:
     if 2 * spread / (xx + yy + spread) > 0.995**2:
         return False
     outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    hull = cv2.convexHull(points)
+    hull = cv2.convexHull(np.concatenate(outlines))
     # The hull runs through the pixels' centres, half a pixel inside their edge.
     hull_area = cv2.contourArea(hull) + cv2.arcLength(hull, True) / 2 + 1
     holes = len(outlines) - 1
     if area < 0.3 * hull_area or 1 - holes < -4:
         return False
-    strokes = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[
-        skeletonize(mask.view(bool))
-    ]
-    return len(strokes) < 2 or bool(strokes.std(ddof=1) <= 0.3 * strokes.mean())
+    depth = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    count = len(strokes := depth[skeletonize(mask.view(bool))])
+    mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(strokes))
+    return count < 2 or deviation * math.sqrt(count / (count - 1)) <= 0.3 * mean
 
 
 def _scores(image: Pixels, boxes: Boxes) -> tuple[Planes, Planes]:
