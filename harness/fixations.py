@@ -36,17 +36,10 @@ class Fixations:
 
     def pixels(self, shape: Shape | None = None) -> NDArray[np.intp]:
         """Each fixation's flat index on this image or, scaled, on one of another shape."""
-        return flat_pixels(self.y, self.x, self.shape, shape or self.shape)
-
-
-def flat_pixels(
-    y: NDArray[np.float64], x: NDArray[np.float64], own: tuple[Any, Any], shape: Shape
-) -> NDArray[np.intp]:
-    """`own` is the shape of the image that the points lie on, or each point's."""
-    height, width = shape
-    rows = np.minimum((y * (height / own[0])).astype(np.intp), height - 1)
-    columns = np.minimum((x * (width / own[1])).astype(np.intp), width - 1)
-    return np.asarray(rows * width + columns)
+        height, width = shape or self.shape
+        rows = np.minimum((self.y * (height / self.shape[0])).astype(np.intp), height - 1)
+        columns = np.minimum((self.x * (width / self.shape[1])).astype(np.intp), width - 1)
+        return np.asarray(rows * width + columns)
 
 
 def on_image(

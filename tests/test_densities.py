@@ -10,7 +10,7 @@ from harness import HarnessError, score_map, score_maps
 from harness.choices import Output, ProtocolName, Reference
 from harness.fixations import Fixations
 from harness.scoring.protocols import choose_metrics
-from harness.scoring.references import score_reference
+from harness.scoring.references import _one_left_out, score_reference
 from harness.scoring.truth import Part
 from tests import oracles
 
@@ -137,3 +137,16 @@ def test_nobody_is_predicted_from_their_own_fixations():
     humans = reference(Reference.HUMANS, images)
     assert humans["nss"] <= 0
     assert humans["cc"] <= 0
+
+
+@pytest.mark.parametrize("observers", [2, 7])
+def test_leaving_one_observer_out_equals_blurring_the_others(observers):
+    random = np.random.default_rng(0)
+    who = np.append(np.arange(observers), random.integers(observers, size=40)).astype(str)
+    points = random.uniform(0, (50, 40), (len(who), 2))
+    image = Fixations("a", (40, 50), *points.T, {"observer": who})
+    splits = list(_one_left_out(Part([image], 2), image))
+    assert len({unknown.observer[0] for _, unknown in splits}) == len(splits) == observers
+    for density, unknown in splits:
+        expected = oracles.density(points[who != unknown.observer[0]], (40, 50), 2)
+        np.testing.assert_allclose(density, expected / expected.sum(), rtol=1e-5, atol=0)

@@ -32,10 +32,23 @@ class CentrePrior:
 
     def density(self, image: Fixations) -> Floats:
         """On the pixels of one of the part's images, summing to 1."""
-        rows, columns = (_spread(length, self.bandwidth) for length in image.shape)
-        density = rows @ (self._others(image) * (1 - self.uniform_share)) @ columns.T
-        density += self.uniform_share / density.size
-        return density
+        rows, columns = self._factors(image)
+        return rows @ columns.T
+
+    def at(self, image: Fixations, pixels: NDArray[np.intp]) -> Floats:
+        """The same, at these flat pixels only."""
+        rows, columns = self._factors(image)
+        y, x = np.divmod(pixels, image.shape[1])
+        return np.asarray(np.vecdot(rows[y], columns[x]))
+
+    def _factors(self, image: Fixations) -> tuple[Floats, Floats]:
+        """The uniform part is their last column."""
+        height, width = image.shape
+        rows = _spread(height, self.bandwidth) @ (self._others(image) * (1 - self.uniform_share))
+        return (
+            np.column_stack([rows, np.full(height, self.uniform_share / height)]),
+            np.column_stack([_spread(width, self.bandwidth), np.full(width, 1 / width)]),
+        )
 
     def _others(self, image: Fixations) -> Floats:
         return (self._counts - _binned(image)) / max(self._total - len(image), 1)

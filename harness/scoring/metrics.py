@@ -104,7 +104,7 @@ def ig(pair: Comparison) -> float:
     truth = pair.truth
     if len(truth.part.images) == 1:
         return math.nan
-    prior = truth.part.prior.density(truth.image).take(truth.fixated.flat)
+    prior = truth.part.prior.at(truth.image, truth.fixated.flat)
     gain = np.average(pair.fixated_values - np.log(prior), weights=truth.fixated.counts)
     return float(gain) / math.log(2)
 

@@ -1,6 +1,7 @@
 """The rows that give a leaderboard its scale: chance, the centre prior and people."""
 
 from collections.abc import Iterator, Sequence
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +16,9 @@ from harness.scoring.scorer import ImageScores, by_shape, measure
 from harness.scoring.truth import GroundTruth, Part
 
 Floats = NDArray[np.float64]
-Split = tuple[Fixations, Fixations]
-"""The fixations that predict, and those that are predicted."""
+Density = NDArray[np.float32]
+Split = tuple[Density, Fixations]
+"""The density of the fixations that predict, and those that are predicted."""
 
 HALVINGS = 2  # Each is scored both ways round.
 
@@ -66,11 +68,11 @@ class _Humans:
         totals = np.zeros((len(self.plans), len(MIXING_WEIGHTS)))
         prior = self.part.prior.density(image)
         for total, (splitter, _) in zip(totals, self.plans, strict=True):
-            splits = splitter(image)
-            for known, unknown in splits:
-                pixels = unknown.pixels()
-                density = GroundTruth(self.part, image, known).density.take(pixels)
-                total += mixture_likelihoods(density, prior.take(pixels)) / len(splits)
+            each = [
+                mixture_likelihoods(density.take(unknown.pixels()), prior.take(unknown.pixels()))
+                for density, unknown in splitter(self.part, image)
+            ]
+            total += sum(each) / max(len(each), 1)
         return totals
 
     def _score(self, image: Fixations, weights: Floats) -> ImageScores:
@@ -78,8 +80,7 @@ class _Humans:
         prior = self.part.prior.density(image).astype(np.float32)
         for weight, (splitter, metrics) in zip(weights.tolist(), self.plans, strict=True):
             results = []
-            for known, unknown in splitter(image):
-                density = GroundTruth(self.part, image, known).density
+            for density, unknown in splitter(self.part, image):
                 density *= 1 - weight
                 density += weight * prior
                 truth = GroundTruth(self.part, image, unknown)
@@ -105,21 +106,34 @@ def _observers(image: Fixations) -> NDArray[np.str_]:
     return np.array([], str) if image.observer is None else np.unique(image.observer)
 
 
-def _split(image: Fixations, predicted: NDArray[np.str_]) -> Split:
+def _made_by(image: Fixations, observers: NDArray[np.str_]) -> Fixations:
     assert image.observer is not None
-    chosen = np.isin(image.observer, predicted)
-    return image.where(~chosen), image.where(chosen)
+    return image.where(np.isin(image.observer, observers))
 
 
-def _one_left_out(image: Fixations) -> list[Split]:
+def _one_left_out(part: Part, image: Fixations) -> Iterator[Split]:
+    """Halving shares the sums between observers. Subtracting each from all would leave residue."""
+
+    def within(group: NDArray[np.str_], mass_outside: Density) -> Iterator[Split]:
+        if len(group) == 1:
+            unknown = _made_by(image, group)
+            yield mass_outside / np.float32(len(image) - len(unknown)), unknown
+            return
+        for half, other in permutations(np.array_split(group, 2)):
+            known = _made_by(image, other)
+            mass = GroundTruth(part, image, known).density
+            mass *= len(known)
+            mass += mass_outside
+            yield from within(half, mass)
+
+    if len(observers := _observers(image)) > 1:
+        yield from within(observers, np.zeros((1, 1), np.float32))
+
+
+def _halves(part: Part, image: Fixations) -> Iterator[Split]:
     observers = _observers(image)
-    return [_split(image, one) for one in observers[:, None]] if len(observers) > 1 else []
-
-
-def _halves(image: Fixations) -> list[Split]:
-    observers = _observers(image)
-    if len(observers) < 2:
-        return []
-    # The legacy generator's stream is frozen, so these splits never change.
-    orders = (np.random.RandomState(seed).permutation(observers) for seed in range(HALVINGS))
-    return [_split(image, half) for order in orders for half in np.array_split(order, 2)]
+    for seed in range(HALVINGS if len(observers) > 1 else 0):
+        # The legacy generator's stream is frozen, so these splits never change.
+        order = np.random.RandomState(seed).permutation(observers)
+        for half, other in permutations(np.array_split(order, 2)):
+            yield GroundTruth(part, image, _made_by(image, other)).density, _made_by(image, half)

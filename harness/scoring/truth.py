@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.compiling import once
+from harness.compiling import kernel, once
 from harness.errors import HarnessError
-from harness.fixations import Fixations, Shape, flat_pixels
+from harness.fixations import Fixations, Shape
 from harness.scoring.centre_prior import CentrePrior
 from harness.scoring.density import fixation_density
 
@@ -34,11 +34,10 @@ class Part:
             raise HarnessError(f"The blur must be above 0 and at most {MAX_SIGMA_PX:,} pixels.")
         self.images = images
         self.sigma_px = sigma_px
-        sizes = [len(image) for image in images]
+        self._ends = np.cumsum([len(image) for image in images])
         self._y = np.concatenate([image.y for image in images])
         self._x = np.concatenate([image.x for image in images])
-        heights, widths = np.repeat(np.array([image.shape for image in images]).T, sizes, axis=1)
-        self._shapes = heights, widths
+        self._shapes = np.array([image.shape for image in images])
         self._lock = threading.Lock()
         self._prior: CentrePrior | None = None
         # Scorers go through the images shape by shape, so a few are enough.
@@ -46,8 +45,9 @@ class Part:
 
     def _pool(self, shape: Shape) -> Pixels:
         """All fixations, on an image of this shape. An image's own are subtracted afterwards."""
-        pixels = flat_pixels(self._y, self._x, self._shapes, shape)
-        return Pixels(*np.unique(pixels, return_counts=True))
+        counts = _count_scaled(self._y, self._x, self._ends, self._shapes, shape)
+        flat = np.flatnonzero(counts > 0)
+        return Pixels(flat, counts[flat].astype(np.intp))
 
     @property
     def prior(self) -> CentrePrior:
@@ -55,6 +55,26 @@ class Part:
             if self._prior is None:
                 self._prior = CentrePrior(self.images)
             return self._prior
+
+
+@kernel
+def _count_scaled(
+    y: NDArray[np.float64],
+    x: NDArray[np.float64],
+    ends: NDArray[np.intp],
+    shapes: NDArray[np.intp],
+    shape: Shape,
+) -> NDArray[np.int32]:
+    """Compiled, since a set in which every image has its own shape takes this once an image."""
+    height, width = shape
+    counts, start = np.zeros(height * width, np.int32), 0
+    for image, end in enumerate(ends):
+        down, across = height / shapes[image, 0], width / shapes[image, 1]
+        for i in range(start, end):
+            row, column = min(int(y[i] * down), height - 1), min(int(x[i] * across), width - 1)
+            counts[row * width + column] += 1
+        start = end
+    return counts
 
 
 class GroundTruth:
