@@ -53,7 +53,11 @@ def main(exports: list[Path]) -> None:
     backbones: dict[str, Backbone] = {name: load_resnet(name) for name in RESNETS}
     for name, backbone in (backbones | {"dinov2-small": load_dinov2()}).items():
         started = time.process_time()
-        drawn = (one for export in exports for one in islice(recorded([export]), IMAGES_PER_SET))
+        drawn = (
+            one._replace(may_mirror=False)
+            for export in exports
+            for one in islice(recorded([export]), IMAGES_PER_SET)
+        )
         samples = prepare(drawn, backbone)
         seconds = (time.process_time() - started) / len(samples)
         print(

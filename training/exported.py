@@ -21,6 +21,7 @@ class Example:
     fixations: Fixations
     part: Part
     validates: bool
+    is_natural: bool
 
     def image(self) -> NDArray[np.uint8]:
         return np.array(read_rgb(self.path))
@@ -33,10 +34,16 @@ class Example:
 
 
 def open_examples(export: Path) -> list[Example]:
-    sigma_px = json.loads((export / "dataset.json").read_text())["sigma_px"]
+    info = json.loads((export / "dataset.json").read_text())
     study = read_study(export / "open/stimuli", [export / "open/fixations.csv"], TableOptions())
-    part = Part(study.images, sigma_px)
+    part = Part(study.images, info["sigma_px"])
     return [
-        Example(study.files[image.image], image, part, validates=index % VALIDATE_EVERY == 0)
+        Example(
+            study.files[image.image],
+            image,
+            part,
+            index % VALIDATE_EVERY == 0,
+            info["domain"] == "natural",
+        )
         for index, image in enumerate(study.images)
     ]

@@ -1,21 +1,23 @@
 """Train the readout of `fovea`: `python -m training.fit_fovea EXPORT...`.
 
 It maximises the likelihood of the open parts' fixations and of simulated ones on generated charts.
-Each setting is trained on four fifths, and the best on the last fifth is trained again on all.
+Each setting is trained on four fifths, and the best on the last fifth is trained again on all, once
+for each member of the ensemble.
 """
 
 import random
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from dinov2 import Dinov2
 from inputs import Backbone, describe
 from numpy.typing import NDArray
-from readout import Readout, log_density
+from readout import MEMBERS, Ensemble, Readout, log_density
 from safetensors.torch import save_file
 from scipy.ndimage import gaussian_filter
 from torch import Tensor
@@ -30,7 +32,7 @@ from training.simulated_charts import simulated_chart
 
 FOLDER = resources.SUBMISSIONS / "fovea"
 SIMULATED_CHARTS = 360
-SETTINGS = ((8, 0.1), (16, 0.3))  # Epochs, and the share of the backbone's channels dropped
+SETTINGS = ((10, 0.3), (20, 0.55))  # Epochs, and the share of the backbone's channels dropped
 BATCH, LEARNING_RATE, WEIGHT_DECAY = 6, 2e-3, 0.1
 
 
@@ -42,32 +44,42 @@ class Sample:
     details: Tensor
     target: Tensor
     """Each cell's share of the fixations, on a grid twice as fine as the readout's."""
+    mirrored: "Sample | None" = None
 
 
-Drawn = tuple[str, bool, NDArray[np.uint8], NDArray[np.float64]]
-"""Its source, whether it validates, the image and its fixations."""
+class Drawn(NamedTuple):
+    source: str
+    validates: bool
+    image: NDArray[np.uint8]
+    points: NDArray[np.float64]
+    may_mirror: bool = False
+    """A photograph may. Charts are read from the left."""
 
 
 def recorded(exports: Sequence[Path]) -> Iterable[Drawn]:
     for export in exports:
-        for example in open_examples(export):
-            yield export.name, example.validates, example.image(), example.points()
+        for one in open_examples(export):
+            yield Drawn(export.name, one.validates, one.image(), one.points(), one.is_natural)
 
 
 def simulated(count: int) -> Iterable[Drawn]:
     for seed in range(count):
-        yield "simulated", seed % VALIDATE_EVERY == 0, *simulated_chart(seed)
+        yield Drawn("simulated", seed % VALIDATE_EVERY == 0, *simulated_chart(seed))
 
 
 def prepare(drawn: Iterable[Drawn], backbone: Backbone) -> list[Sample]:
     @torch.no_grad()
     def sample(one: Drawn) -> Sample:
-        source, validates, image, points = one
+        source, validates, image, points, may_mirror = one
         features, details = describe(torch.from_numpy(image)[None], backbone)
         bins = [2 * side for side in details.shape[2:]]
         counts, _ = np.histogramdd(points[:, ::-1], bins, [(0, side) for side in image.shape[:2]])
         target = torch.tensor(gaussian_filter(counts, 0.7) / len(points), dtype=torch.float32)
-        return Sample(source, validates, features[0].half(), details[0], target)
+        plain = Sample(source, validates, features[0].half(), details[0], target)
+        if not may_mirror:
+            return plain
+        mirrored = sample(Drawn(source, validates, image[:, ::-1].copy(), points))
+        return replace(plain, mirrored=replace(mirrored, target=target.flip(1)))
 
     torch.set_num_threads(1)
     samples = list(track(map_in_threads(sample, drawn), "Features", None))
@@ -86,9 +98,9 @@ def gain_bits(readout: Callable[..., Tensor], batch: Sequence[Sample]) -> Tensor
     return gain
 
 
-def train(samples: Sequence[Sample], epochs: int, dropout: float) -> Readout:
-    torch.manual_seed(0)
-    shuffler = random.Random(0)
+def train(samples: Sequence[Sample], epochs: int, dropout: float, seed: int = 0) -> Readout:
+    torch.manual_seed(seed)
+    shuffler = random.Random(seed)
     by_shape: dict[torch.Size, list[Sample]] = {}
     for sample in samples:
         by_shape.setdefault(sample.target.shape, []).append(sample)
@@ -105,7 +117,8 @@ def train(samples: Sequence[Sample], epochs: int, dropout: float) -> Readout:
     )
     for batch in track(batches, f"Training for {epochs} epochs", len(batches)):
         optimiser.zero_grad()
-        torch.autograd.backward(-gain_bits(readout, batch).sum() / BATCH)
+        views = [shuffler.choice([one, one.mirrored or one]) for one in batch]
+        torch.autograd.backward(-gain_bits(readout, views).sum() / BATCH)
         torch.nn.utils.clip_grad_norm_(readout.parameters(), 1.0)
         optimiser.step()
         schedule.step()
@@ -140,8 +153,9 @@ def main(exports: Sequence[Path]) -> None:
         gains = validate(samples, *setting)
         print("epochs and dropout", setting, "gain in bits", gains, flush=True)
         scores[setting] = sum(gain for source, gain in gains.items() if source != "simulated")
-    readout = train(samples, *max(scores, key=scores.__getitem__))
-    save_file(readout.state_dict(), FOLDER / "readout.safetensors")
+    best = max(scores, key=scores.__getitem__)
+    ensemble = Ensemble([train(samples, *best, seed) for seed in range(MEMBERS)])
+    save_file(ensemble.state_dict(), FOLDER / "readout.safetensors")
 
 
 if __name__ == "__main__":

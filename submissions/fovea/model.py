@@ -7,7 +7,7 @@ import torch
 from dinov2 import Dinov2
 from inputs import describe
 from numpy.typing import NDArray
-from readout import Readout, log_density
+from readout import MEMBERS, Ensemble, Readout, log_density
 from safetensors.torch import load_file
 
 
@@ -21,7 +21,7 @@ class Model:
         torch.set_num_threads(1)
         precision = torch.float16 if on_gpu else torch.float32
         self.backbone = Dinov2(assets / "model.safetensors", device, precision)
-        self.readout = Readout(Dinov2.channels).to(device).eval()
+        self.readout = Ensemble(Readout(Dinov2.channels) for _ in range(MEMBERS)).to(device).eval()
         self.readout.load_state_dict(load_file(assets / "readout.safetensors"))
 
     @torch.inference_mode()

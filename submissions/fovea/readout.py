@@ -7,6 +7,7 @@ from torch.nn import functional
 
 HIDDEN, FINE = 96, 16
 PRIOR_GRID = (7, 9)
+MEMBERS = 3
 
 
 class Readout(nn.Module):
@@ -44,6 +45,13 @@ class Readout(nn.Module):
         prior = self.prior(gist).view(-1, 1, *PRIOR_GRID)
         logits: Tensor = self.logit(x) + functional.interpolate(prior, x.shape[2:], mode="bicubic")
         return logits
+
+
+class Ensemble(nn.ModuleList):
+    """Readouts that were trained from different seeds, and so err differently."""
+
+    def forward(self, features: Tensor, details: Tensor) -> Tensor:
+        return torch.stack([member(features, details) for member in self]).mean(dim=0)
 
 
 def log_density(logits: Tensor, height: int, width: int) -> Tensor:
