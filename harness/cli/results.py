@@ -106,7 +106,7 @@ def study(
     visualization: Annotated[str, Option(help="The visualizations.")] = "stockchart",
     models: Annotated[
         str, Option(help="Names or folders.")
-    ] = "itti,bms,edn-2014,edn,gbvs,dvs,center",
+    ] = "itti,bms,edn-2014,edn,gbvs,dvs,fovea,center",
     out: Annotated[Path, Option(help="The folder for the figures.")] = Path("study"),
     style: options.Style = Format.TABLE,
     home: options.Home = DEFAULT_HOME,
