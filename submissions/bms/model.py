@@ -59,7 +59,7 @@ def principal_directions(covariance: NDArray[np.float64]) -> NDArray[np.float64]
 
 def stretched(plane: NDArray[np.floating]) -> Bytes:
     low, span = plane.min(), np.ptp(plane)
-    return ((plane - low) * (255 / span if span > 1e-6 else 0) + 0.5).astype(np.uint8)
+    return np.asarray((plane - low) * (255 / span if span > 1e-6 else 0) + 0.5, np.uint8)
 
 
 def add_attention(channel: Bytes, total: NDArray[np.float32]) -> None:

@@ -15,4 +15,4 @@ class Model:
         height, width, _ = image.shape
         rows, columns = ((np.arange(side) + 0.5) / side - 0.5 for side in (height, width))
         squared_distance = rows[:, None] ** 2 + columns**2
-        return np.exp(-squared_distance / (2 * 0.25**2), dtype=np.float32)
+        return np.asarray(np.exp(-squared_distance / (2 * 0.25**2)), np.float32)

@@ -26,7 +26,7 @@ class Dinov2:
         kernel, bias = self._pair("embeddings.patch_embeddings.projection")
         patches = functional.conv2d(images.to(self.dtype), kernel, bias, stride=PATCH)
         places = self.weights["embeddings.position_embeddings"]
-        trained = places[:, 1:].mT.unflatten(2, (TRAINED_GRID, TRAINED_GRID))
+        trained = places[:, 1:].mT.reshape(1, WIDTH, TRAINED_GRID, TRAINED_GRID)
         patches = patches + functional.interpolate(trained, grid, mode="bicubic")
         summary = (self.weights["embeddings.cls_token"] + places[:, :1]).expand(count, -1, -1)
         x = torch.cat([summary, patches.flatten(2).mT], dim=1)
@@ -35,13 +35,13 @@ class Dinov2:
             x = self._block(x, f"encoder.layer.{block}")
             if block in TAPPED_BLOCKS:
                 tapped.append(functional.layer_norm(x[:, 1:], [WIDTH]))
-        return torch.cat(tapped, dim=2).unflatten(1, grid).float()
+        return torch.cat(tapped, dim=2).view(count, *grid, -1).float()
 
     def _block(self, x: Tensor, name: str) -> Tensor:
         y = functional.layer_norm(x, [WIDTH], *self._pair(f"{name}.norm1"), eps=1e-6)
         query, key, value = (
             self._linear(y, f"{name}.attention.attention.{part}")
-            .unflatten(2, (HEADS, -1))
+            .view(*x.shape[:2], HEADS, -1)
             .transpose(1, 2)
             for part in ("query", "key", "value")
         )
