@@ -44,7 +44,7 @@ def test_a_failed_import_leaves_nothing(cli):
         ((*OWN, "--held-out", 20), "fraction from 0 to 1"),
         (("dataset", "add", "../mine"), "cannot name a data set"),
         (("dataset", "add", "nothing"), "not in the catalog"),
-        (("dataset", "add", "osie", "--from", "images"), "no fixations.mat"),
+        (("dataset", "add", "osie", "--from", "images"), "no data/eye"),
         (("submit", "center", "--dataset", "nothing"), "no data set nothing"),
     ],
 )

@@ -28,8 +28,10 @@ def assert_consistent(cli):
     assert set(cli.sql(counts)) <= {("held-out", 6), ("open", 2)}
 
 
-def interrupt(process, stage, how):
+def interrupt(cli, arguments, stage, how):
     """As soon as it says that it is at this stage."""
+    # A shell's background jobs, and so their children, would ignore Ctrl-C.
+    process = cli.spawn(*arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     seen = next((line for line in process.stderr if stage in line), None)
     assert seen, f"it never reached {stage}"
     process.send_signal(how)
@@ -47,7 +49,7 @@ def test_an_interrupted_command_is_carried_on_by_the_next(bench, engine, command
     bench("publish", "mine")
     arguments = ("submit", "mine") if command == "submit" else ("nightly", "--model", "mine")
     for stage in ("Running mine", "Scoring mine"):
-        interrupt(bench.spawn(*arguments), stage, how)
+        interrupt(bench, arguments, stage, how)
         assert_consistent(bench)
         assert how is signal.SIGKILL or our_containers(engine) == []
     bench(*arguments)
@@ -62,7 +64,7 @@ def test_an_interrupted_command_is_carried_on_by_the_next(bench, engine, command
 @SIGNALS
 def test_an_interrupted_build_is_carried_on_by_the_next(bench, engine, how):
     model = write_model("mine", prelude=f"# {os.urandom(8).hex()}")
-    interrupt(bench.spawn("submit", model, "--dataset", "scenes"), "Building the image", how)
+    interrupt(bench, ("submit", model, "--dataset", "scenes"), "Building the image", how)
     assert_consistent(bench)
     bench("submit", model, "--dataset", "scenes")
     assert bench.ranked() == {"mine": {"scenes"}}
@@ -79,7 +81,7 @@ def test_an_interrupted_import_leaves_no_data_set(bench, stage, how):
         path.unlink()
     add = ("dataset", "add", "new", "--from", images, "--fixations", table, "--held-out", 0.5)
     add += ("--domain", "natural", "--ppd", 8)
-    interrupt(bench.spawn(*add), f"Importing new:{stage}", how)
+    interrupt(bench, add, f"Importing new:{stage}", how)
     assert {row["dataset"] for row in bench.rows("dataset", "list")} == {"scenes", "charts"}
     assert [row["version"] for row in bench.rows(*add)] == ["1", "1"]
     assert len(list(bench.home.glob("stimuli/*"))) == 6

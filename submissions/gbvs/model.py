@@ -69,7 +69,7 @@ def activation(feature: Planes) -> Planes:
             share, before = weights @ (share / leaving), share
             if np.linalg.norm(share - before) <= SETTLED:
                 break
-    return np.asarray((share / share.sum()).reshape(feature.shape).astype(np.float64))
+    return np.asarray(share / share.sum(), np.float64).reshape(feature.shape)
 
 
 @lru_cache(maxsize=8)
@@ -77,6 +77,5 @@ def nearness(grid: Shape) -> NDArray[np.float32]:
     sigma = 0.15 * sum(grid) / 2
     rows, columns = (np.subtract.outer(axis, axis) for axis in np.indices(grid).reshape(2, -1))
     # Floored, so that no product falls below single precision's range.
-    return np.asarray(
-        np.exp(np.maximum(-(rows**2 + columns**2) / (2 * sigma**2), -60)).astype(np.float32)
-    )
+    exponent = np.maximum(-(rows**2 + columns**2) / (2 * sigma**2), -60)
+    return np.asarray(np.exp(exponent), np.float32)
