@@ -33,8 +33,9 @@ def open_benchmark(home: Path) -> Iterator[Benchmark]:
             yield Benchmark(workspace, database, settings, scratch)
     except BaseException:
         # If this fails too, as on a full disk, the first error is the one to show.
+        # Ctrl-C can leave a transaction of our own open; then the next command does this.
         with suppress(HarnessError):
-            _settle(workspace, database)
+            _settle(workspace, Database(database.path, patience_s=1))
         raise
     _settle(workspace, database)
 

@@ -5,14 +5,18 @@ import select
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import threading
-from contextlib import suppress
+import time
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from harness.benchmark import open_benchmark
+from harness.store.database import BUSY_TIMEOUT_S
 from tests.conftest import missing
 from tests.helpers import PROCESS, our_containers, wait_for, write_model, write_study
 
@@ -86,6 +90,15 @@ def test_an_interrupted_import_leaves_no_data_set(bench, stage, how):
     assert [row["version"] for row in bench.rows(*add)] == ["1", "1"]
     assert len(list(bench.home.glob("stimuli/*"))) == 6
     assert list(bench.home.glob("private/scratch/*")) == []
+
+
+def test_ctrl_c_does_not_wait_for_a_transaction_that_it_cut_off(bench):
+    holder = sqlite3.connect(bench.home / "results.sqlite", isolation_level=None)
+    with closing(holder), suppress(KeyboardInterrupt), open_benchmark(bench.home):
+        holder.execute("BEGIN IMMEDIATE")
+        started = time.monotonic()
+        raise KeyboardInterrupt
+    assert time.monotonic() - started < BUSY_TIMEOUT_S / 2
 
 
 class Relay:

@@ -19,13 +19,14 @@ MIGRATIONS = resources.DB / "migrations"
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, patience_s: float = BUSY_TIMEOUT_S) -> None:
         self.path = path
+        self.patience_s = patience_s
         self._engine = create_engine("sqlite://", creator=self._connect, poolclass=NullPool)
 
     def _connect(self) -> sqlite3.Connection:
         # We begin transactions ourselves: the driver would not for reads or schema changes.
-        return sqlite3.connect(self.path, timeout=BUSY_TIMEOUT_S, isolation_level=None)
+        return sqlite3.connect(self.path, timeout=self.patience_s, isolation_level=None)
 
     @contextmanager
     def transaction(self, *statements: str) -> Iterator[Connection]:
