@@ -1,5 +1,6 @@
 """Opening the database, and its transactions."""
 
+import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -16,6 +17,9 @@ from harness.workspace import Workspace
 
 BUSY_TIMEOUT_S = 120
 MIGRATIONS = resources.DB / "migrations"
+
+# It would print a traceback for a Ctrl-C that comes while it closes a connection.
+logging.getLogger("sqlalchemy.pool").addHandler(logging.NullHandler())
 
 
 class Database:
