@@ -28,6 +28,7 @@ class Bar:
         units_per_px: How many of the data's units one pixel along the bar stands for. Without
             it, errors are given in pixels only.
         value: The bar's true value in the data's units, with which answers are compared.
+        question: The text of the question that asks for this bar, in a set that has questions.
     """
 
     image: str
@@ -37,6 +38,7 @@ class Bar:
     ruler: Point
     units_per_px: float | None = None
     value: float | None = None
+    question: str = ""
 
     @property
     def landmarks(self) -> Floats:

@@ -1,7 +1,7 @@
 """The record of where people looked on one image, and the rule that puts fixations on pixels."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,16 @@ SHOWING_DETAILS = ("index", "onset_ms", "duration_ms", "condition", "question")
 `index` is an integer that counts the showing's fixations from 1, with a gap for each that was
 dropped. `onset_ms` is the time since the image appeared. It and `duration_ms` are floats, and NaN
 where they are unknown. `condition` and `question` are text, and empty where they are unknown.
-No score depends on these details; they serve to choose fixations.
+They serve to choose fixations. No score depends on them, unless a set is scored by question.
 """
+
+
+class Question(NamedTuple):
+    """A question that viewers were to answer from a picture."""
+
+    picture: str
+    """The name of the picture's image."""
+    text: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +45,17 @@ class Fixations:
     """What else is known of each fixation: `observer`, `bar`, `trial`, `answer`, `correct`, and
     the `SHOWING_DETAILS`. A detail that was not recorded has no key."""
     category: str = ""
+    question: Question | None = None
+    """It is set for an item, which holds only the fixations that were made for one question.
+    `image` is then the item's own name, and `picture` names the image that was shown."""
 
     def __len__(self) -> int:
         return len(self.x)
+
+    @property
+    def picture(self) -> str:
+        """Return the name of the image that was shown, which several items may share."""
+        return self.question.picture if self.question else self.image
 
     @property
     def observer(self) -> NDArray[np.str_] | None:
@@ -55,6 +71,7 @@ class Fixations:
             y=self.y[chosen],
             details={name: values[chosen] for name, values in self.details.items()},
             category=self.category,
+            question=self.question,
         )
 
     def without_showing_details(self) -> "Fixations":

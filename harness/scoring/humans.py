@@ -62,7 +62,8 @@ def score_humans(part: Part, metrics: Sequence[Metric], jobs: int | None) -> Ite
         plans.append(_Plan(_halves, _prior_weight(part, _halvings, jobs), on_densities))
     mean = None
     if needs_mean_density(part, metrics):
-        mean = MeanDensity(images, map_in_threads(partial(_pooled_density, part), images, jobs))
+        pictures = sorted(part.pictures, key=lambda picture: picture.shape)
+        mean = MeanDensity(pictures, map_in_threads(partial(_pooled_density, part), pictures, jobs))
     yield from map_in_threads(partial(_score_image, part, plans, mean), images, jobs)
 
 
@@ -106,8 +107,9 @@ def _score_image(
     part: Part, plans: Sequence[_Plan], mean: MeanDensity | None, image: Fixations
 ) -> ImageScores:
     """Return each metric's mean over the splits of the image's observers."""
-    prior = part.prior.density(image).astype(np.float32)
-    other_images = mean.without(_pooled_density(part, image)).astype(np.float32) if mean else None
+    picture = part.picture_of(image)
+    prior = part.prior.density(picture).astype(np.float32)
+    other_images = mean.without(_pooled_density(part, picture)).astype(np.float32) if mean else None
     values: dict[Metric, float] = {}
     for splitter, prior_weight, metrics in plans:
         from_prior = prior_weight * prior
@@ -140,7 +142,7 @@ def _likelihoods(part: Part, grouper: Grouper, image: Fixations) -> Floats:
     observers = _observers(image)
     if image.observer is None or len(observers) < 2:
         return mean
-    prior = part.prior.at(image, image.pixels())
+    prior = part.prior.at(part.picture_of(image), image.pixels())
     groups = grouper(observers)
     for group in groups:
         in_group = np.isin(image.observer, group)

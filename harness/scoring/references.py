@@ -45,7 +45,7 @@ def _baseline(row: Reference, part: Part, image: Fixations) -> Density:
     if row is Reference.CHANCE:
         probabilities = np.full(image.shape, 1 / np.prod(image.shape))
     else:
-        probabilities = part.prior.density(image)
+        probabilities = part.prior.density(part.picture_of(image))
     # Neither looks at the picture, so it would predict the same on every other image. The priors
     # of the other images will not do as that mean, because they were fitted to this one.
     return Density(probabilities, part.sigma_px, mean_elsewhere=probabilities)

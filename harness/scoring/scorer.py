@@ -1,8 +1,11 @@
 """Scoring a model's maps on a part, on all cores, with only a few images in memory at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.arrays import Floats
@@ -90,7 +93,7 @@ def same_proportions(first: Shape, second: Shape) -> bool:
 
 def needs_mean_density(part: Part, metrics: Sequence[Metric]) -> bool:
     """Return whether any of the metrics divides a density by its mean on the other images."""
-    return len(part.images) > 1 and any(metric.basis is Basis.SHUFFLED for metric in metrics)
+    return len(part.pictures) > 1 and any(metric.basis is Basis.SHUFFLED for metric in metrics)
 
 
 def images_by_shape(part: Part) -> list[Fixations]:
@@ -131,19 +134,33 @@ def _score_log_densities(
                 raise _size_error(values.shape, image.shape, "a log density must match")
             return probabilities_of(values)
 
+    def read_picture(picture: Fixations) -> Floats:
+        """Return the mean of the densities for the picture's questions, or its only density."""
+        items = part.items_of(picture)
+        if len(items) == 1:
+            return read_probabilities(items[0])
+        return reduce(np.add, map(read_probabilities, items)) / len(items)
+
     mean = None
     if needs_mean_density(part, metrics):
-        mean = MeanDensity(part.images, map_in_threads(read_probabilities, part.images, jobs))
+        mean = MeanDensity(part.pictures, map_in_threads(read_picture, part.pictures, jobs))
 
-    def score(image: Fixations) -> ImageScores:
-        probabilities = read_probabilities(image)
-        mean_elsewhere = mean.without(probabilities) if mean else None
-        density = Density(probabilities, part.sigma_px, mean_elsewhere)
-        with naming_map(maps.label(image.image)):
-            scores = apply_metrics(metrics, GroundTruth(part, image), density.best_map)
-        return ImageScores(image.image, scores)
+    def score(picture: Fixations) -> list[ImageScores]:
+        items = part.items_of(picture)
+        mean_elsewhere = mean.without(read_picture(picture)) if mean and len(items) > 1 else None
+        results = []
+        for item in items:
+            probabilities = read_probabilities(item)
+            if mean and len(items) == 1:
+                mean_elsewhere = mean.without(probabilities)
+            density = Density(probabilities, part.sigma_px, mean_elsewhere)
+            with naming_map(maps.label(item.image)):
+                scores = apply_metrics(metrics, GroundTruth(part, item), density.best_map)
+            results.append(ImageScores(item.image, scores))
+        return results
 
-    return map_in_threads(score, images_by_shape(part), jobs)
+    pictures = sorted(part.pictures, key=lambda picture: picture.shape)
+    return chain.from_iterable(map_in_threads(score, pictures, jobs))
 
 
 def _resized(saliency: SaliencyMap, image_shape: Shape) -> SaliencyMap:

@@ -1,6 +1,7 @@
 """The ground truth that a map is scored against: its image's fixations, and the other images'."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -32,6 +33,9 @@ class Part:
 
     For each image, the fixations on the others give the negatives of sAUC and the centre prior.
     Several threads may use one part at once.
+
+    In a set that is scored by question, `images` holds the items. All items of a picture are left
+    out of each other's negatives and centre prior, since they would give the picture away.
     """
 
     def __init__(self, images: Sequence[Fixations], sigma_px: float) -> None:
@@ -47,6 +51,12 @@ class Part:
             )
         self.images = images
         self.sigma_px = sigma_px
+        self._items: dict[str, list[Fixations]] = defaultdict(list)
+        for image in images:
+            self._items[image.picture].append(image)
+        self._pictures = {name: _together(items) for name, items in self._items.items()}
+        self.pictures = list(self._pictures.values())
+        """All the fixations on each picture. Without questions, these are the `images`."""
         self._ends = np.cumsum([len(image) for image in images])
         self._x = np.concatenate([image.x for image in images])
         self._y = np.concatenate([image.y for image in images])
@@ -58,11 +68,19 @@ class Part:
 
     @property
     def prior(self) -> CentrePrior:
-        """Return the centre prior of these images, which is fitted on first use."""
+        """Return the centre prior of the `pictures`, which is fitted on first use."""
         with self._prior_lock:
             if self._prior is None:
-                self._prior = CentrePrior(self.images)
+                self._prior = CentrePrior(self.pictures)
             return self._prior
+
+    def picture_of(self, image: Fixations) -> Fixations:
+        """Return all the fixations on the picture of one of the `images`."""
+        return self._pictures[image.picture]
+
+    def items_of(self, picture: Fixations) -> list[Fixations]:
+        """Return the `images` that show one of the `pictures`: its items, or else itself."""
+        return self._items[picture.picture]
 
     def pooled(self, shape: Shape) -> Pixels:
         """Return the pixels that were fixated on any image, with all images scaled to `shape`."""
@@ -105,14 +123,24 @@ class GroundTruth:
 
     @unlocked_cached_property
     def own(self) -> Pixels:
-        """Return the pixels of all this image's fixations, whether or not they are scored."""
-        return _fixated_pixels(self.image)
+        """Return the pixels of all fixations on this picture, whether or not they are scored."""
+        return _fixated_pixels(self.part.picture_of(self.image))
 
     @unlocked_cached_property
     def only_own(self) -> NDArray[np.intp]:
         """Return the flat indices of the pixels that were fixated on this image and no other."""
         pooled_counts = self.pooled.counts[np.searchsorted(self.pooled.flat, self.own.flat)]
         return np.extract(pooled_counts == self.own.counts, self.own.flat)
+
+
+def _together(items: Sequence[Fixations]) -> Fixations:
+    """Return the fixations of all of one picture's items."""
+    first = items[0]
+    if len(items) == 1:
+        return first
+    x = np.concatenate([item.x for item in items])
+    y = np.concatenate([item.y for item in items])
+    return Fixations(first.picture, first.shape, x, y)
 
 
 def _fixated_pixels(fixations: Fixations) -> Pixels:

@@ -96,7 +96,12 @@ def load_fixations(workspace: Workspace, part: StoredPart) -> list[Fixations]:
 def landmarks_text(bars: Sequence[Bar]) -> str:
     """Return the text of a landmarks file. It does not depend on the order of the bars."""
     ordered = sorted(bars, key=lambda bar: (bar.image, bar.name))
-    return json.dumps([asdict(bar) for bar in ordered])
+    records = [asdict(bar) for bar in ordered]
+    # An empty question is left out, so that it does not change the digest of a stored set.
+    for record in records:
+        if not record["question"]:
+            del record["question"]
+    return json.dumps(records)
 
 
 def load_landmarks(workspace: Workspace, part: StoredPart) -> list[Bar]:

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 def information_gain(comparison: "Comparison") -> float:
     """Return the bits gained for each fixation. Without other images there is no prior, so NaN."""
     truth = comparison.truth
-    if len(truth.part.images) == 1:
+    if len(truth.part.pictures) == 1:
         return math.nan
     model = np.maximum(comparison.fixated_values, SMALLEST_PROBABILITY)
-    prior = truth.part.prior.at(truth.image, truth.fixated.flat)
+    prior = truth.part.prior.at(truth.part.picture_of(truth.image), truth.fixated.flat)
     gain_nats = np.average(np.log(model) - np.log(prior), weights=truth.fixated.counts)
     return float(gain_nats) / math.log(2)

@@ -1,0 +1,73 @@
+"""This module splits a picture's fixations by the question that the viewers were answering.
+
+Each pair of a picture and a question is an item. A set that is scored by question has a score for
+each item, and a model that reads questions makes a map for each.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from harness.core.bars import Bar
+from harness.core.fixations import Fixations, Question
+from harness.support.errors import HarnessError
+
+QUESTIONS_FILE = "questions.json"
+MAX_QUESTION_LENGTH = 2000
+
+Questions = Mapping[str, Question]
+"""The questions that a model is asked, each under the name that its map is to have."""
+
+
+def split_by_question(images: Sequence[Fixations]) -> list[Fixations]:
+    """Return an item for each question of each image. Every fixation must have a question.
+
+    A picture's questions are numbered in alphabetical order: `chart_q1`, `chart_q2` and so on.
+    """
+    items = []
+    for image in images:
+        texts = image.details["question"]
+        for number, text in enumerate(sorted(set(texts.tolist())), 1):
+            if len(text) > MAX_QUESTION_LENGTH:
+                raise HarnessError(
+                    f"A question on {image.image} has {len(text):,} characters, and the limit is "
+                    f"{MAX_QUESTION_LENGTH:,}. Check which column was read as the question."
+                )
+            own = image.where(texts == text)
+            question = Question(image.image, text)
+            items.append(replace(own, image=f"{image.image}_q{number}", question=question))
+    return items
+
+
+def questions_of(items: Sequence[Fixations]) -> Questions:
+    """Return the question of each item by its name. It is empty if they are whole images."""
+    return {item.image: item.question for item in items if item.question}
+
+
+def asked_bars(items: Sequence[Fixations], bars: Sequence[Bar]) -> list[Bar]:
+    """Return the bars of one picture that its items ask for, each under its item's name.
+
+    A bar belongs to the question that its landmarks name. If they name none, it belongs to the
+    items whose fixations name the bar, or else to the picture's only item. A bar that is left
+    with several questions to choose from is left out.
+    """
+    asked = []
+    for bar in bars:
+        if bar.question:
+            owners = [item for item in items if item.question == Question(bar.image, bar.question)]
+        elif any("bar" in item.details and any(item.details["bar"]) for item in items):
+            owners = [item for item in items if bar.name in item.details["bar"]]
+        else:
+            owners = list(items) if len(items) == 1 else []
+        asked += [replace(bar, image=item.image) for item in owners]
+    return asked
+
+
+def write_questions(questions: Questions, files: Mapping[str, Path], folder: Path) -> None:
+    """Write the file that tells a model its questions. `files` has each picture's image file."""
+    records = [
+        {"image": files[picture].name, "question": text, "map": name}
+        for name, (picture, text) in questions.items()
+    ]
+    (folder / QUESTIONS_FILE).write_text(json.dumps(records, indent=2) + "\n")
