@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 import torchvision
 from dinov2 import PATCH_PX
-from inputs import Backbone
+from fovea_inputs import Backbone
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from dinov2 import Dinov2
-from readout import ENSEMBLE_SIZE, Ensemble, Readout, log_density
+from fovea_readout import ENSEMBLE_SIZE, Ensemble, Readout, log_density
 from safetensors.torch import save_file
 from torch import Tensor
 
@@ -120,7 +120,7 @@ def load_dinov2() -> Dinov2:
 
 
 def main(exports: Sequence[Path]) -> None:
-    """Train the ensemble on the exports in some folders, and write it into Fovea's folder."""
+    """Train the ensemble on the exports in some folders, and write it beside Fovea's code."""
     backbone = load_dinov2()
     samples = make_samples(recorded_images(exports), backbone)
     samples += make_samples(simulated_images(SIMULATED_CHART_COUNT), backbone)
@@ -131,7 +131,7 @@ def main(exports: Sequence[Path]) -> None:
         recorded_gain[setting] = sum(gain for source, gain in gains.items() if source != SIMULATED)
     best = max(SETTINGS, key=lambda setting: recorded_gain[setting])
     ensemble = Ensemble([train(samples, best, seed) for seed in range(ENSEMBLE_SIZE)])
-    save_file(ensemble.state_dict(), FOVEA_FOLDER / "readout.safetensors")
+    save_file(ensemble.state_dict(), resources.SHARED_CODE / "fovea_readout.safetensors")
 
 
 if __name__ == "__main__":

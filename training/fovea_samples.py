@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from inputs import Backbone, readout_inputs
+from fovea_inputs import Backbone, readout_inputs
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 from torch import Tensor

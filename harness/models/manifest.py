@@ -93,8 +93,8 @@ class Manifest(ModelCard):
 
     container: Container | None = None
     devices: tuple[Device, ...] = Field(default=(Device.CPU,), min_length=1)
-    shared: tuple[Annotated[str, Field(pattern=r"^\w+$")], ...] = ()
-    """The modules of `submissions/_shared` that are copied in beside the model's own code."""
+    shared: tuple[Annotated[str, Field(pattern=r"^\w+(\.\w+)?$")], ...] = ()
+    """The files of `submissions/_shared` that count as its own. A module needs no `.py`."""
     resources: Resources = Resources()
     assets: tuple[Asset, ...] = ()
 

@@ -101,6 +101,7 @@ def load_submission(model: str) -> Submission:
     built_in = folder.parent == resources.SUBMISSIONS
     if not built_in:
         check_name_is_free(manifest.name)
+    files |= _shared_files(manifest)
 
     local_assets = {}
     for asset in manifest.assets:
@@ -110,7 +111,7 @@ def load_submission(model: str) -> Submission:
             local_assets[asset.file] = files.pop(asset.file)
     _check_code_size(files)
 
-    code = files | _shared_code(manifest)
+    code = dict(files)
     requirements: tuple[Requirement, ...] = ()
     if "Dockerfile" in files or manifest.container:
         code.pop(ENTRY_POINT, None)
@@ -200,13 +201,15 @@ def _check_code_size(files: dict[str, Path]) -> None:
         )
 
 
-def _shared_code(manifest: Manifest) -> dict[str, Path]:
-    """Return the shared modules that the manifest names, by their file names."""
-    modules = {f"{name}.py": resources.SHARED_CODE / f"{name}.py" for name in manifest.shared}
-    for path in modules.values():
+def _shared_files(manifest: Manifest) -> dict[str, Path]:
+    """Return the shared modules and weights that the manifest names, by their file names."""
+    files = {}
+    for name in manifest.shared:
+        path = resources.SHARED_CODE / (name if "." in name else f"{name}.py")
         if not path.is_file():
             raise HarnessError(
-                f"{manifest.name} names the shared module {path.stem}, which does not exist. "
+                f"{manifest.name} names the shared file {path.name}, which does not exist. "
                 f"Correct `shared` in its {MANIFEST}."
             )
-    return modules
+        files[path.name] = path
+    return files

@@ -1,12 +1,9 @@
 """Fovea's own DINOv2 forward pass gives the same features as the one in `transformers`."""
 
-import runpy
-
 import pytest
 import torch
+from dinov2 import Dinov2
 from torch.nn import functional
-
-from harness.support import resources
 
 pytestmark = pytest.mark.slow
 
@@ -48,8 +45,7 @@ def ours(theirs, tmp_path_factory):
     """Return our model, loaded from the file that `transformers` writes for publishing."""
     folder = tmp_path_factory.mktemp("dinov2")
     theirs.save_pretrained(folder)
-    module = runpy.run_path(str(resources.SUBMISSIONS / "fovea" / "dinov2.py"))
-    return module["Dinov2"](folder / "model.safetensors", "cpu")
+    return Dinov2(folder / "model.safetensors", "cpu")
 
 
 @pytest.mark.parametrize(

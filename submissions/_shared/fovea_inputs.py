@@ -1,4 +1,4 @@
-"""This module computes the two inputs of the readout from an image. Nothing in it is trained.
+"""This module computes the two inputs of Fovea's readout from an image. Nothing in it is trained.
 
 The backbone's features have one cell for each patch. The details are edges and colours on a finer
 grid, which has two cells along each side of a patch.

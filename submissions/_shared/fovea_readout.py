@@ -1,7 +1,7 @@
 """This module has Fovea's trained part, which turns an image's features into a fixation density."""
 
 import torch
-from inputs import DETAIL_CHANNELS
+from fovea_inputs import DETAIL_CHANNELS
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -18,7 +18,7 @@ class Readout(nn.Module):
         """Build it for features with `channels`, of which training drops the share `dropout`."""
         super().__init__()
         self.dropout = dropout
-        # The layers' names are the keys of readout.safetensors.
+        # The layers' names are the keys of fovea_readout.safetensors.
         self.project = nn.Linear(channels, PATCH_CHANNELS)
         self.context = nn.Linear(PATCH_CHANNELS, PATCH_CHANNELS)
         self.place = nn.Conv2d(4, PATCH_CHANNELS, 1)
