@@ -36,6 +36,7 @@ $(BIN)/python:
 .venv/installed: pyproject.toml | $(BIN)/python
 	@echo "Installing the harness into .venv" >&2
 	@$(BIN)/python -m pip install --quiet --editable .
+	@$(BIN)/python -m harness.precompile
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python

@@ -117,4 +117,8 @@ def test_scoring_needs_no_folder_that_can_be_written(tmp_path):
         Image.open(path).getchannel(0).save(tmp_path / "maps" / path.name)
     score = ["score", "--stimuli", images, "--fixations", table, "--maps", "maps", "--ppd", "8"]
     command = [sys.executable, "-m", "harness", *score, "--metrics", "nss"]
-    assert b"NSS" in subprocess.check_output(command, cwd=tmp_path, env={"HOME": str(home)})
+    result = subprocess.run(
+        command, cwd=tmp_path, env={"HOME": str(home)}, capture_output=True, check=True
+    )
+    assert b"NSS" in result.stdout
+    assert result.stderr.count(b"Set NUMBA_CACHE_DIR") == 1

@@ -1,13 +1,19 @@
 """Provides the decorators for code that runs on many threads at once."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, Generic, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Value = TypeVar("Value")
+
+COMPILING_ONCE = "Compiling numerical loops. This takes some seconds, and later runs reuse them."
+COMPILING_EVERY_TIME = (
+    "Compiling numerical loops. This takes some seconds in every run, because there is no folder "
+    "to keep them in. Set NUMBA_CACHE_DIR to one that you can write."
+)
 
 
 def kernel(function: Function) -> Function:
@@ -25,11 +31,41 @@ def vector_kernel(function: Function) -> Function:
 
 def _compiled(function: Function, fastmath: bool) -> Function:
     dispatcher = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
-    # numba raises this when neither the installation nor a home folder can be written. The loop is
-    # then compiled in every process.
-    with suppress(RuntimeError):
+    try:
         dispatcher.enable_caching()
+    except RuntimeError:  # Neither the installation nor a home folder can be written.
+        _NOTICE.messages[dispatcher] = COMPILING_EVERY_TIME
+    else:
+        _NOTICE.messages[dispatcher] = COMPILING_ONCE
     return cast(Function, dispatcher)
+
+
+class _CompilingNotice(event.Listener):  # type: ignore[misc]  # numba has no type hints.
+    """Explains the wait on stderr when a process first compiles a kernel.
+
+    numba sends its event only after a miss in the cache, and from one thread at a time.
+    """
+
+    def __init__(self) -> None:
+        self.messages: dict[object, str] = {}
+        """What to say for each kernel. Other functions that numba compiles are the caller's."""
+        self.was_shown = False
+
+    def on_start(self, event: event.Event) -> None:
+        message = self.messages.get(event.data["dispatcher"])
+        if message and not self.was_shown:
+            self.was_shown = True
+            # This imports rich, which the Python API does not otherwise need.
+            from harness.support.progress import note
+
+            note(message)
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+_NOTICE = _CompilingNotice()
+event.register("numba:compile", _NOTICE)
 
 
 class unlocked_cached_property(Generic[Value]):  # noqa: N801
