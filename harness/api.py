@@ -83,7 +83,7 @@ class Scorer:
         Args:
             maps: Arrays or tensors, by the same names or positions as the fixations. A map of
                 another size but the same proportions is resized to its image. A log density must
-                have its image's size.
+                sum to 1 at its own size.
             protocol: The benchmark whose definitions of the metrics are used.
             metrics: The names of the metrics. The default is all that the protocol has for this
                 kind of output. docs/metrics.md lists them.

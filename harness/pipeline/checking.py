@@ -57,7 +57,7 @@ def check_model(predictor: Predictor) -> list[Finding]:
 
 
 def _predict(predictor: Predictor, images: Path, out: Path) -> MapFiles:
-    predict_folder(predictor, images, out, PPD)
+    predict_folder(predictor, images, out, PPD, own_resolution=True)
     return maps_in_folder(out, SIZES)
 
 

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.core.choices import Device, Rotation, RunnerName
+from harness.core.choices import Device, Output, Rotation, RunnerName
 from harness.core.images import find_images, image_shape, stage_images
 from harness.core.records import Provenance
 from harness.models.assets import stage_assets
@@ -17,7 +17,7 @@ from harness.models.submission import Submission
 from harness.readers.maps.sources import maps_in_folder
 from harness.support import resources
 from harness.support.digests import folder_digest
-from harness.support.errors import HarnessError
+from harness.support.errors import HarnessError, naming_map
 from harness.support.files import move_into_place, share_with_containers
 from harness.support.leases import lease
 from harness.support.progress import track
@@ -112,11 +112,17 @@ class Predictor:
 
 
 def predict_folder(
-    predictor: Predictor, images: Path, out: Path, ppd: float, rotation: Rotation | None = None
+    predictor: Predictor,
+    images: Path,
+    out: Path,
+    ppd: float,
+    rotation: Rotation | None = None,
+    own_resolution: bool = False,
 ) -> Provenance:
     """Write the model's maps for any folder of images into `out`, and return how they were made.
 
     No workspace is used. The model sees copies of the images, and nothing else of their folder.
+    Log densities are brought to their images' size, unless they are to keep their `own_resolution`.
     """
     files = find_images(images)
     if out.resolve() == images.resolve():
@@ -131,8 +137,27 @@ def predict_folder(
         share_with_containers(staged)
         label = f"{len(files):,} images"
         provenance = predictor.predict(staged, ppd, maps, scratch / "log", scratch / "run", label)
+        if predictor.submission.manifest.output is Output.LOG_DENSITY and not own_resolution:
+            _resize_log_densities(maps, staged)
         maps_in_folder(maps, files).copy_to(out)
     return provenance
+
+
+def _resize_log_densities(folder: Path, images: Path) -> None:
+    """Replace each log density in the folder by one of its image's size, if it has another."""
+    import numpy as np
+
+    from harness.scoring.scorer import at_image_size
+
+    files = find_images(images)
+    maps = maps_in_folder(folder, files)
+    for name, path in maps.paths.items():
+        with naming_map(maps.label(name)):
+            values = maps.read(name)
+            fitted = at_image_size(values, image_shape(files[name]), Output.LOG_DENSITY)
+        if fitted is not values:
+            path.unlink()
+            np.save(folder / f"{name}.npy", fitted)
 
 
 def _end_of_log(log: Path) -> str:

@@ -108,8 +108,8 @@ def submit_maps(
         shapes = {image.image: image.shape for image in load_fixations(workspace, part)}
         with open_maps(source, shapes, rotation) as maps:
             maps.copy_to(draft)
-            if stretch and card.output is Output.MAP:
-                _stretch_copies(maps, shapes, draft)
+            if stretch:
+                _stretch_copies(maps, shapes, card.output, draft)
         maps_digest = folder_digest(draft)
         with recorder.planner() as planner:
             task = planner.for_maps(model, part, maps_digest)
@@ -154,7 +154,9 @@ def _parts_to_run_on(store: Store, parts: Sequence[StoredPart]) -> list[StoredPa
         return source_parts(db, parts)
 
 
-def _stretch_copies(maps: "MapFiles", shapes: Mapping[str, Shape], copies: Path) -> None:
+def _stretch_copies(
+    maps: "MapFiles", shapes: Mapping[str, Shape], output: Output, copies: Path
+) -> None:
     """Replace each copy of other proportions by one at its image's size.
 
     The stored maps can then be scored again later, without the user's choice.
@@ -162,16 +164,16 @@ def _stretch_copies(maps: "MapFiles", shapes: Mapping[str, Shape], copies: Path)
     import numpy as np
 
     from harness.readers.maps.sources import maps_in_folder
-    from harness.scoring.scorer import fitted_to_image, same_proportions
+    from harness.scoring.scorer import at_image_size, same_proportions
 
     paths = maps_in_folder(copies, shapes).paths
     for image, shape in shapes.items():
         with naming_map(maps.label(image)):
             values = maps.read(image)
             if not same_proportions(values.shape, shape):
-                stretched = fitted_to_image(values, shape, stretch=True)
+                stretched = at_image_size(values, shape, output, stretch=True)
                 paths[image].unlink()
-                np.save(copies / f"{image}.npy", stretched.values)
+                np.save(copies / f"{image}.npy", stretched)
 
 
 def _keep_maps(workspace: Workspace, draft: Path, maps_digest: str, task: Task) -> Provenance:

@@ -37,8 +37,8 @@ def refuse_undeclared_log_density(values: NDArray[Any]) -> None:
     if LEAST_PLAUSIBLE_TOTAL <= total <= MOST_PLAUSIBLE_MEAN * values.size:
         raise HarnessError(
             "all its values are negative, so it seems that it is a log density (its probabilities "
-            f"sum to {total:.4g}). Declare the output as log-density, with a sum of 1 at the "
-            "image's size. If it is a plain map, subtract its minimum"
+            f"sum to {total:.4g}). Declare the output as log-density, with a sum of 1 at its "
+            "own size. If it is a plain map, subtract its minimum"
         )
 
 

@@ -20,6 +20,7 @@ from harness.scoring.log_density import (
     refuse_undeclared_log_density,
 )
 from harness.scoring.registry import Basis, Metric
+from harness.scoring.resolution import resized_log_density
 from harness.scoring.saliency import SaliencyMap
 from harness.scoring.truth import GroundTruth, Part
 from harness.support.errors import HarnessError, naming_map
@@ -37,7 +38,7 @@ class Maps(Protocol):
 
 
 class ImageScores(NamedTuple):
-    """One image's score by each metric, and whether its map had to be resized."""
+    """One image's score by each metric, and whether it had a plain map that was resized."""
 
     image: str
     values: dict[Metric, float]
@@ -54,22 +55,34 @@ def score_part(
 ) -> Iterator[ImageScores]:
     """Yield every image's scores, in no particular order, using `jobs` threads.
 
-    A plain map of another size is resized to its image. If it has other proportions too, that
-    needs `stretch`.
+    A map of another size is resized to its image. If it has other proportions too, that needs
+    `stretch`.
 
     Raises:
         MapError: If a map cannot be scored. No image is skipped.
     """
     if output is Output.LOG_DENSITY:
-        return _score_log_densities(part, maps, metrics, jobs)
+        return _score_log_densities(part, maps, metrics, jobs, stretch)
     return _score_plain_maps(part, maps, metrics, jobs, stretch)
 
 
 def intensity(values: NDArray[Any], shape: Shape, output: Output, sigma_px: float) -> NDArray[Any]:
     """Return a scored map in the form that is compared with the fixation density."""
     if output is Output.LOG_DENSITY:
-        return Density(probabilities_of(values), sigma_px).best_map(Basis.DENSITY).values
+        probabilities = probabilities_of(_fitted_log_density(values, shape))
+        return Density(probabilities, sigma_px).best_map(Basis.DENSITY).values
     return fitted_to_image(values, shape).values
+
+
+def at_image_size(
+    values: NDArray[Any], image_shape: Shape, output: Output, stretch: bool = False
+) -> NDArray[Any]:
+    """Return a plain map or a log density at its image's size, in a form to save or to show."""
+    if values.shape == image_shape:
+        return values
+    if output is Output.LOG_DENSITY:
+        return _fitted_log_density(values, image_shape, stretch).astype(np.float32)
+    return fitted_to_image(values, image_shape, stretch).values
 
 
 def fitted_to_image(values: NDArray[Any], image_shape: Shape, stretch: bool = False) -> SaliencyMap:
@@ -78,11 +91,8 @@ def fitted_to_image(values: NDArray[Any], image_shape: Shape, stretch: bool = Fa
     saliency = SaliencyMap(values)
     if values.shape == image_shape:
         return saliency
-    if not stretch and not same_proportions(values.shape, image_shape):
-        transposed = same_proportions(values.shape[::-1], image_shape)
-        reason = "it looks transposed" if transposed else "only the same proportions are resized"
-        fix = "If the model stretched the image to this shape, add --stretch"
-        raise _size_error(values.shape, image_shape, f"{reason}. {fix}")
+    if not stretch:
+        _require_same_proportions(values.shape, image_shape)
     return _resized(saliency, image_shape)
 
 
@@ -125,14 +135,12 @@ def _score_plain_maps(
 
 
 def _score_log_densities(
-    part: Part, maps: Maps, metrics: Sequence[Metric], jobs: int | None
+    part: Part, maps: Maps, metrics: Sequence[Metric], jobs: int | None, stretch: bool
 ) -> Iterator[ImageScores]:
     def read_probabilities(image: Fixations) -> Floats:
         with naming_map(maps.label(image.image)):
             values = maps.read(image.image)
-            if values.shape != image.shape:
-                raise _size_error(values.shape, image.shape, "a log density must match")
-            return probabilities_of(values)
+            return probabilities_of(_fitted_log_density(values, image.shape, stretch))
 
     def read_picture(picture: Fixations) -> Floats:
         """Return the mean of the densities for the picture's questions, or its only density."""
@@ -163,6 +171,18 @@ def _score_log_densities(
     return chain.from_iterable(map_in_threads(score, pictures, jobs))
 
 
+def _fitted_log_density(
+    values: NDArray[Any], image_shape: Shape, stretch: bool = False
+) -> NDArray[Any]:
+    """Return a log density at its image's size. One of another size must sum to 1 as it is."""
+    if values.shape == image_shape:
+        return values
+    if not stretch:
+        _require_same_proportions(values.shape, image_shape)
+    probabilities_of(values)
+    return resized_log_density(values, image_shape)
+
+
 def _resized(saliency: SaliencyMap, image_shape: Shape) -> SaliencyMap:
     resized = resize(saliency.values.astype(float), image_shape)
     # A bicubic resize overshoots. Values below 0 would shift the whole map when it is normalised,
@@ -174,7 +194,12 @@ def _resized(saliency: SaliencyMap, image_shape: Shape) -> SaliencyMap:
     return SaliencyMap(resized)
 
 
-def _size_error(map_shape: Shape, image_shape: Shape, reason: str) -> HarnessError:
+def _require_same_proportions(map_shape: Shape, image_shape: Shape) -> None:
+    if same_proportions(map_shape, image_shape):
+        return
+    transposed = same_proportions(map_shape[::-1], image_shape)
+    reason = "it looks transposed" if transposed else "only the same proportions are resized"
+    fix = "If the model stretched the image to this shape, add --stretch"
     map_size = f"{map_shape[1]}x{map_shape[0]}"
     image_size = f"{image_shape[1]}x{image_shape[0]}"
-    return HarnessError(f"it is {map_size} and its image is {image_size}; {reason}")
+    raise HarnessError(f"it is {map_size} and its image is {image_size}; {reason}. {fix}")

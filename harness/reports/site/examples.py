@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from harness.core.choices import Output, PartName
+from harness.core.fixations import Shape
 from harness.core.images import find_images, read_rgb
 from harness.core.records import StoredPart
 from harness.readers.maps.decoding import DECODERS, read_map
 from harness.reports.describing import dataset_title
+from harness.scoring.scorer import at_image_size
 from harness.scoring.truth import GroundTruth, Part
 from harness.store.part_files import load_fixations
 from harness.store.workspace import Workspace
@@ -32,6 +34,7 @@ class Examples:
     def __init__(self, workspace: Workspace, parts: Sequence[StoredPart], folder: Path) -> None:
         self.workspace = workspace
         self.folder = folder
+        self._shapes: dict[tuple[str, str], Shape] = {}
         self.strips = {
             part.dataset.name: self._save_images(part)
             for part in parts
@@ -57,6 +60,7 @@ class Examples:
                     continue
                 values = read_map(path).astype(float)
                 if output is Output.LOG_DENSITY:
+                    values = at_image_size(values, self._shapes[dataset, image], output)
                     values = np.exp(values - values.max())
                 picture = self._save_map(values, f"{dataset}+{number}+{model}")
                 found.append([*strip, (picture, model)])
@@ -69,6 +73,7 @@ class Examples:
         files = find_images(self.workspace.stimuli(stored.stimuli_digest))
         strips = {}
         for number, image in enumerate(images):
+            self._shapes[stored.dataset.name, image.image] = image.shape
             name = f"{stored.dataset.name}+{number}"
             stimulus = self._save(read_rgb(files[image.image]), name)
             density = self._save_map(GroundTruth(part, image).density, f"{name}-fixations")
