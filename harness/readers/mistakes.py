@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from harness.core.arrays import Floats
 from harness.core.fixations import Fixations, on_image
 
 
@@ -35,16 +37,12 @@ def likely_mistake(images: Sequence[Fixations], placement_known: bool) -> Mistak
     if len(x) == 0:
         return None
 
-    large_coordinate = np.percentile(np.maximum(abs(x), abs(y)), 90)
-    shorter_side = np.median(np.minimum(height, width))
-    if large_coordinate <= 1.5 and shorter_side >= 16 and len(x) >= 3:
-        cause = "The coordinates lie between 0 and 1, so they seem to be fractions."
-        return Mistake(cause, "Add --units fractions.")
-    if large_coordinate <= 100 and shorter_side >= 400 and len(x) >= 100:
-        cause = "The fixations all lie in the top left corner, as percentages or degrees would."
-        return Mistake(cause, "Convert them to pixels.")
+    if mistake := _wrong_units(np.maximum(abs(x), abs(y)), np.minimum(height, width)):
+        return mistake
 
     off_count = int((~on_image(x, y, (height, width))).sum())
+    if off_count == 0:
+        return None
     off_count_if_swapped = (~on_image(y, x, (height, width))).sum()
     off_share = off_count / len(x)
     many_off = f"{off_share:.0%} of the fixations lie off their image"
@@ -62,6 +60,22 @@ def likely_mistake(images: Sequence[Fixations], placement_known: bool) -> Mistak
         return Mistake(cause, "Add --screen WIDTHxHEIGHT and --placement.")
     if off_share > 0.25 and off_count >= 5:
         return Mistake(f"{many_off}.", "They must be pixels from the top left of these images.")
+    return None
+
+
+def _wrong_units(coordinates: Floats, shorter_sides: NDArray[np.intp]) -> Mistake | None:
+    """Return a mistake if the larger coordinates of the fixations are too small to be pixels."""
+    # Counting settles the usual case. The percentiles would slow down a loop over `score_map`.
+    if 2 * np.count_nonzero(coordinates <= 100) < len(coordinates):
+        return None
+    large_coordinate = np.percentile(coordinates, 90)
+    shorter_side = np.median(shorter_sides)
+    if large_coordinate <= 1.5 and shorter_side >= 16 and len(coordinates) >= 3:
+        cause = "The coordinates lie between 0 and 1, so they seem to be fractions."
+        return Mistake(cause, "Add --units fractions.")
+    if large_coordinate <= 100 and shorter_side >= 400 and len(coordinates) >= 100:
+        cause = "The fixations all lie in the top left corner, as percentages or degrees would."
+        return Mistake(cause, "Convert them to pixels.")
     return None
 
 

@@ -1,12 +1,15 @@
 """Spreads work over threads, keeping the results in order and the memory bounded."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
+from itertools import chain, islice
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,8 +31,21 @@ def map_in_threads(
     up in memory. BLAS is limited to one thread meanwhile.
     """
     jobs = jobs or available_cores()
+    items = iter(items)
+    first_two = list(islice(items, 2))
+    with _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
+        if len(first_two) < 2:
+            # Starting a thread can take longer than the work on one small item.
+            yield from map(work, first_two)
+        else:
+            yield from _map_in_pool(work, chain(first_two, items), jobs)
+
+
+def _map_in_pool(
+    work: Callable[[Item], Result], items: Iterable[Item], jobs: int
+) -> Iterator[Result]:
     pending: deque[Future[Result]] = deque()
-    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(jobs) as pool:
+    with ThreadPoolExecutor(jobs) as pool:
         try:
             for item in items:
                 pending.append(pool.submit(work, item))
@@ -39,3 +55,13 @@ def map_in_threads(
                 yield pending.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(module_count: int) -> ThreadpoolController:
+    """Return the controller of the libraries that have thread pools, such as BLAS.
+
+    Finding them takes a millisecond. They are loaded by imports, so the search is repeated only
+    when the number of modules has changed.
+    """
+    return ThreadpoolController()
