@@ -4,8 +4,9 @@ docs/python.md has examples.
 """
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -15,10 +16,11 @@ from numpy.typing import ArrayLike, NDArray
 from harness.core.bars import Bar
 from harness.core.choices import Output, ProtocolName
 from harness.core.fixations import Shape
-from harness.readers.arrays import as_array, as_fixations, drop_off_image
+from harness.readers.arrays import as_array, as_fixations, drop_off_image, is_points
 from harness.readers.maps.planes import as_plane
 from harness.scoring import scorer
 from harness.scoring.protocols import choose_metrics
+from harness.scoring.registry import Basis, Metric
 from harness.scoring.scores import Scores
 from harness.scoring.truth import Part
 from harness.support.errors import HarnessError, naming_map, some_of
@@ -46,16 +48,17 @@ class Scorer:
         """Check and prepare the fixations. A few that are off their image are dropped.
 
         Args:
-            fixations: Each image's rows of x and y, in pixels from its top left. Give a dictionary
-                by the images' names, or a list or batch, whose images are named "0", "1" and so on.
+            fixations: Each image's rows of x and y, in pixels from its top left, or its binary
+                fixation map. Give a dictionary by the images' names, or a list or batch, whose
+                images are named "0", "1" and so on.
             shapes: Each image's (height, width), by the same names or positions.
             sigma_px: The standard deviation of the Gaussian that blurs the fixations into a
                 density. It is usually the pixels in one degree of visual angle.
 
         Raises:
             HarnessError: An image has no shape or is too large, there are no fixations at all, or
-                `sigma_px` is out of range. It is also raised for fixations that are not rows of x
-                and y in pixels, or that seem to be swapped, scaled or in screen coordinates.
+                `sigma_px` is out of range. It is also raised for fixations that have neither
+                form, or that seem to be swapped, scaled or in screen coordinates.
 
         Warns:
             UserWarning: Fixations were dropped.
@@ -66,24 +69,33 @@ class Scorer:
         unchecked = [as_fixations(name, points[name], named_shapes[name]) for name in points]
         images = drop_off_image(unchecked)
         self._names = list(points)
-        self._part = Part([image for image in images if len(image)], sigma_px)
+        self._fixated = {image.image: image for image in images if len(image)}
+        self._part = Part(list(self._fixated.values()), sigma_px)
+        self._name_of: dict[object, str] = {name: name for name in points}
+        # If the names are themselves numbers, an index could be mistaken for a name.
+        if all(isinstance(name, str) for name in points):
+            self._name_of |= dict(enumerate(points))
 
     def score(
         self,
         maps: PerImage[ArrayLike],
         *,
+        images: Sequence[str] | Sequence[int] | ArrayLike | None = None,
         protocol: ProtocolArgument = "mit",
         metrics: Iterable[str] | None = None,
         output: OutputArgument = "map",
         jobs: int | None = None,
         stretch: bool = False,
     ) -> Scores:
-        """Score one map for each image against the prepared fixations.
+        """Score one map for each image, or for each image of a minibatch.
 
         Args:
             maps: Arrays or tensors, by the same names or positions as the fixations. A map of
                 another size but the same proportions is resized to its image. A log density must
                 sum to 1 at its own size.
+            images: The names of a minibatch's images, or their indices in the fixations. A list or
+                batch of `maps` is then in this order. The scores are those that the images get in
+                the whole set, but log densities get no `sauc`, which needs all the images' maps.
             protocol: The benchmark whose definitions of the metrics are used.
             metrics: The names of the metrics. The default is all that the protocol has for this
                 kind of output. docs/metrics.md lists them.
@@ -97,22 +109,45 @@ class Scorer:
 
         Raises:
             HarnessError: A map is missing or cannot be scored, for example because it holds NaN or
-                has other proportions than its image. It is also raised for an unknown protocol,
-                output or metric, and for `ig` on maps that are not log densities.
+                has other proportions than its image. It is also raised for an unknown image,
+                protocol, output or metric, and for `ig` on maps that are not log densities.
         """
         protocol = _as_choice(ProtocolName, protocol, "protocol")
         output = _as_choice(Output, output, "output")
         chosen_metrics = choose_metrics(protocol, output, metrics)
-        named_maps = _by_name(maps)
-        if not isinstance(maps, Mapping) and len(named_maps) != len(self._names):
-            raise HarnessError(
-                f"There are {len(named_maps)} maps for {len(self._names)} images. "
-                "Give one map for each image."
-            )
-        _require_for_each_image([image.image for image in self._part.images], named_maps, "map")
-        arrays = _MapsInMemory(named_maps)
-        results = scorer.score_part(self._part, arrays, chosen_metrics, output, jobs, stretch)
-        return Scores.collect(self._names, chosen_metrics, results)
+        names = self._names if images is None else self._names_of(images)
+        if images is not None and output is Output.LOG_DENSITY:
+            chosen_metrics = _for_minibatch(chosen_metrics, are_named=metrics is not None)
+        if isinstance(maps, Mapping):
+            _require_for_each_image(filter(self._fixated.__contains__, names), maps, "map")
+        listed_maps = _maps_for(names, maps)
+
+        results = []
+        for positions in _without_repeats(names):
+            arrays = _MapsInMemory({name: listed_maps[at] for name, at in positions.items()})
+            chosen = [self._fixated[name] for name in positions if name in self._fixated]
+            for result in scorer.score_part(
+                self._part, arrays, chosen_metrics, output, jobs, stretch, chosen
+            ):
+                results.append(result._replace(image=str(positions[result.image])))
+        by_position = Scores.collect(list(_by_name(names)), chosen_metrics, results)
+        return replace(by_position, images=list(names))
+
+    def _names_of(self, images: Any) -> list[str]:
+        """Return the names of a minibatch's images, which are given by name or by index."""
+        keys = images.tolist() if hasattr(images, "tolist") else images
+        if isinstance(keys, str) or not isinstance(keys, Iterable):
+            raise HarnessError(f"`images` is a list of names or indices, such as [{keys!r}].")
+        names = []
+        for image in keys:
+            key = image.tolist() if hasattr(image, "tolist") else image
+            if isinstance(key, bool | list) or key not in self._name_of:
+                raise HarnessError(
+                    f"There is no image {key!r}. Give the names of the fixations' images, such as "
+                    f"{self._names[0]!r}, or their indices from 0 to {len(self._names) - 1}."
+                )
+            names.append(self._name_of[key])
+        return names
 
 
 def score_maps(
@@ -132,8 +167,8 @@ def score_maps(
     Args:
         maps: One array or tensor for each image, of that image's size. Give a dictionary by the
             images' names, or a list or batch, whose images are named "0", "1" and so on.
-        fixations: Each image's rows of x and y, in pixels from its top left, by the same names or
-            positions.
+        fixations: Each image's rows of x and y, in pixels from its top left, or its binary fixation
+            map, by the same names or positions.
         sigma_px: The standard deviation of the Gaussian that blurs the fixations into a density.
             It is usually the pixels in one degree of visual angle.
         protocol: The benchmark whose definitions of the metrics are used.
@@ -173,7 +208,7 @@ def score_map(
 
     Args:
         saliency: The map, as an array or tensor of the image's size.
-        fixations: Rows of x and y, in pixels from the image's top left.
+        fixations: Rows of x and y, in pixels from the image's top left, or a binary fixation map.
         sigma_px: The standard deviation of the Gaussian that blurs the fixations into a density.
             It is usually the pixels in one degree of visual angle.
         protocol: The benchmark whose definitions of the metrics are used.
@@ -212,11 +247,12 @@ def analyse_points(
 
     Args:
         bar: The bar, with its landmarks in the pixels of the image.
-        points: The fixations, as rows of x and y in pixels from the image's top left.
+        points: The fixations, as rows of x and y in pixels from the image's top left, or as a
+            binary fixation map.
         shape: The image's (height, width).
         ppd: The pixels per degree of visual angle.
         observers: The name or number of the observer who made each fixation. With them, the result
-            has confidence intervals and aligned spreads.
+            has confidence intervals and aligned spreads. They cannot go with a fixation map.
 
     Returns:
         The clusters' spreads, the errors that they predict, and every other result for the bar.
@@ -231,6 +267,11 @@ def analyse_points(
 
     fixations = as_fixations(bar.image, points, shape)
     if observers is not None:
+        if not is_points(as_array(points)):
+            raise HarnessError(
+                "A fixation map does not say who made each fixation. Give rows of x and y with "
+                "`observers`, or leave `observers` out."
+            )
         observer_names = np.asarray(observers).astype(str)
         if observer_names.shape != (len(fixations),):
             raise HarnessError(
@@ -267,7 +308,46 @@ def _by_name(items: Any) -> Mapping[str, Any]:
     """Return a mapping as it is, and name the items of a list or batch by their positions."""
     if isinstance(items, Mapping):
         return items
+    if hasattr(items, "detach"):
+        items = as_array(items)  # One copy from a GPU is quicker than one for each image.
     return {str(position): item for position, item in enumerate(items)}
+
+
+def _maps_for(names: Sequence[str], maps: PerImage[ArrayLike]) -> list[Any]:
+    """Return the map for each of the names, or None where a mapping has none."""
+    if isinstance(maps, Mapping):
+        return [maps.get(name) for name in names]
+    listed = list(_by_name(maps).values())
+    if len(listed) != len(names):
+        raise HarnessError(
+            f"There are {len(listed)} maps for {len(names)} images. Give one map for each image, "
+            "or name a minibatch's images with `images`."
+        )
+    return listed
+
+
+def _without_repeats(names: Sequence[str]) -> Iterable[dict[str, int]]:
+    """Split a minibatch into groups with no image twice, each a dictionary of positions by name.
+
+    A sampler may draw an image several times, each with its own map.
+    """
+    groups: dict[int, dict[str, int]] = defaultdict(dict)
+    seen: Counter[str] = Counter()
+    for position, name in enumerate(names):
+        groups[seen[name]][name] = position
+        seen[name] += 1
+    return groups.values()
+
+
+def _for_minibatch(metrics: Sequence[Metric], are_named: bool) -> list[Metric]:
+    """Return the metrics that can score a log density without the other images' densities."""
+    shuffled = [metric for metric in metrics if metric.basis is Basis.SHUFFLED]
+    if shuffled and are_named:
+        raise HarnessError(
+            f"The {shuffled[0].name} of a log density needs the densities of all the images. "
+            "Leave it out of `metrics`, or score the whole set without `images`."
+        )
+    return [metric for metric in metrics if metric not in shuffled]
 
 
 def _require_for_each_image(images: Iterable[str], items: Mapping[str, Any], noun: str) -> None:

@@ -22,20 +22,49 @@ def as_array(values: Any) -> NDArray[Any]:
     return np.asarray(values)
 
 
-def as_fixations(image: str, points: ArrayLike, shape: Shape) -> Fixations:
-    """Return rows of x and y as the fixations on an image of this name and shape.
+def as_fixations(image: str, given: ArrayLike, shape: Shape) -> Fixations:
+    """Return rows of x and y, or a binary fixation map, as the fixations on an image.
 
     Points that are off the image are kept, so that `drop_off_image` can judge them.
     """
-    rows = np.asarray(as_array(points), float)
-    if rows.size and (rows.ndim != 2 or rows.shape[1] != 2):
-        raise HarnessError(f"Fixations are rows of x and y, not an array of shape {rows.shape}.")
     try:
         check_sides(shape)
     except HarnessError as error:
         raise HarnessError(f"Cannot score the image {image}: {error}.") from None
-    x, y = rows.reshape(-1, 2).T
-    return Fixations(image, (int(shape[0]), int(shape[1])), x, y)
+    shape = int(shape[0]), int(shape[1])
+    values = as_array(given)
+    if not is_points(values):
+        return _marked_pixels(image, values, shape)
+    x, y = np.asarray(values, float).reshape(-1, 2).T
+    return Fixations(image, shape, x, y)
+
+
+def is_points(values: NDArray[Any]) -> bool:
+    """Return whether an array of fixations has rows of x and y, and so is no fixation map.
+
+    The shape decides, and never the values. Only an image that is two pixels wide has a map of the
+    same shape as points, and such a map must be boolean.
+    """
+    return values.size == 0 or (values.shape[1:] == (2,) and values.dtype != np.bool_)
+
+
+def _marked_pixels(image: str, values: NDArray[Any], shape: Shape) -> Fixations:
+    """Return a fixation at the centre of each pixel that a binary fixation map marks."""
+    if [side for side in values.shape if side != 1] != [side for side in shape if side != 1]:
+        raise HarnessError(
+            f"The fixations of the image {image} are an array of shape {values.shape}. Give rows "
+            f"of x and y, or a binary fixation map of the image's shape, {shape}."
+        )
+    pixels = np.flatnonzero(values != 0)
+    marks = values.take(pixels)
+    if values.dtype.kind not in "buif" or (len(marks) and not 0 < marks.min() == marks.max()):
+        raise HarnessError(
+            f"The fixation map of the image {image} is not binary. Give a map that is 0 except for "
+            "one positive value at the fixated pixels, without blurring or resizing, or give rows "
+            "of x and y."
+        )
+    rows, columns = np.divmod(pixels, shape[1])
+    return Fixations(image, shape, columns + 0.5, rows + 0.5)
 
 
 def drop_off_image(images: Sequence[Fixations]) -> list[Fixations]:

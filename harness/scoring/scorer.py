@@ -52,18 +52,20 @@ def score_part(
     output: Output,
     jobs: int | None = None,
     stretch: bool = False,
+    minibatch: Sequence[Fixations] | None = None,
 ) -> Iterator[ImageScores]:
     """Yield every image's scores, in no particular order, using `jobs` threads.
 
     A map of another size is resized to its image. If it has other proportions too, that needs
-    `stretch`.
+    `stretch`. With a `minibatch` of the part's images, only those are scored.
 
     Raises:
         MapError: If a map cannot be scored. No image is skipped.
     """
+    images = part.images if minibatch is None else minibatch
     if output is Output.LOG_DENSITY:
-        return _score_log_densities(part, maps, metrics, jobs, stretch)
-    return _score_plain_maps(part, maps, metrics, jobs, stretch)
+        return _score_log_densities(part, images, maps, metrics, jobs, stretch)
+    return _score_plain_maps(part, images, maps, metrics, jobs, stretch)
 
 
 def intensity(values: NDArray[Any], shape: Shape, output: Output, sigma_px: float) -> NDArray[Any]:
@@ -122,7 +124,12 @@ def apply_metrics(
 
 
 def _score_plain_maps(
-    part: Part, maps: Maps, metrics: Sequence[Metric], jobs: int | None, stretch: bool
+    part: Part,
+    images: Sequence[Fixations],
+    maps: Maps,
+    metrics: Sequence[Metric],
+    jobs: int | None,
+    stretch: bool,
 ) -> Iterator[ImageScores]:
     def score(image: Fixations) -> ImageScores:
         with naming_map(maps.label(image.image)):
@@ -131,11 +138,16 @@ def _score_plain_maps(
             scores = apply_metrics(metrics, GroundTruth(part, image), lambda _: saliency)
         return ImageScores(image.image, scores, resized=values.shape != image.shape)
 
-    return map_in_threads(score, images_by_shape(part), jobs)
+    return map_in_threads(score, sorted(images, key=lambda image: image.shape), jobs)
 
 
 def _score_log_densities(
-    part: Part, maps: Maps, metrics: Sequence[Metric], jobs: int | None, stretch: bool
+    part: Part,
+    images: Sequence[Fixations],
+    maps: Maps,
+    metrics: Sequence[Metric],
+    jobs: int | None,
+    stretch: bool,
 ) -> Iterator[ImageScores]:
     def read_probabilities(image: Fixations) -> Floats:
         with naming_map(maps.label(image.image)):
@@ -167,7 +179,9 @@ def _score_log_densities(
             results.append(ImageScores(item.image, scores))
         return results
 
-    pictures = sorted(part.pictures, key=lambda picture: picture.shape)
+    pictures = sorted(
+        dict.fromkeys(map(part.picture_of, images)), key=lambda picture: picture.shape
+    )
     return chain.from_iterable(map_in_threads(score, pictures, jobs))
 
 
