@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.inputs import Inputs
 from benchmarks.measuring import Measurement, command_cost, seconds
 from harness.core.images import read_rgb
-from harness.models.runners.devices import host_has_gpu
+from harness.models.gpu import host_has_gpu
 from harness.support import resources
 from harness.support.errors import HarnessError
 from harness.support.progress import note, track

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from harness.models.build.base_image import PYTHON_IMAGE
 from harness.models.engine import connect, engine_errors, find_image
-from harness.models.runners.devices import host_has_gpu
+from harness.models.gpu import host_has_gpu
 from harness.store import identity
 from harness.store.datasets import current_parts
 from harness.store.opening import is_unused, refreshed_database

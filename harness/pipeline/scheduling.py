@@ -161,7 +161,7 @@ class Scheduler:
         if self.pool.is_cluster:
             # Only a task that holds a GPU may use one.
             if can_use_gpu and device is not Device.CPU and self.pool.gpu_runs:
-                return Device.CUDA, self.pool.gpu_runs
+                return device, self.pool.gpu_runs
             return Device.CPU, self.pool.runs
         # --device cuda applies to all models at once, so one without CUDA code gets the CPU.
         if device is Device.CUDA and not can_use_gpu:

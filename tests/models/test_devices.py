@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from harness.models.runners.devices import host_has_gpu
+from harness.models.gpu import host_has_gpu
 from tests.helpers import PROCESS, correlation, predicted_maps, write_model, write_study
 
 pytestmark = pytest.mark.slow

@@ -18,12 +18,11 @@ from harness.models.build.model_image import model_image, source_image_names
 from harness.models.build.packages import pinned_packages
 from harness.models.containers import running_container, set_deadline
 from harness.models.engine import NoEngineError, connect, engine_errors, find_image
-from harness.models.runners.devices import host_has_gpu
+from harness.models.gpu import host_has_gpu
 from harness.models.runners.job import MAX_LOG_BYTES, Job, RunError
 from harness.models.runners.runner import Runner, RunnerUnavailableError
 from harness.models.runners.watchdog import supervise
 from harness.models.submission import Submission
-from harness.support.parallel import available_cores
 
 NOBODY = 65534  # Models get this user and group id when the harness runs as root.
 MAX_PROCESSES = 1024
@@ -155,7 +154,6 @@ def _model_options(job: Job, declared: manifest.Container | None) -> dict[str, A
             "HOME": "/tmp",
             "XDG_CACHE_HOME": "/tmp/cache",
             "NUMBA_CACHE_DIR": "/tmp/cache/numba",
-            "OMP_NUM_THREADS": str(available_cores()),
         },
     }
 

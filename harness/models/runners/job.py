@@ -44,9 +44,13 @@ class Job:
 
         `assets` is the path at which the model sees its assets folder.
         """
+        cores = str(available_cores())
         return {
             "SALIENCY_DEVICE": self.device,
             "SALIENCY_PPD": str(self.ppd),
             "SALIENCY_ASSETS": assets,
-            "SALIENCY_CORES": str(available_cores()),
+            "SALIENCY_CORES": cores,
+            # Dask sets these two to 1 in its workers, which would leave a model with one core.
+            "OMP_NUM_THREADS": cores,
+            "MKL_NUM_THREADS": cores,
         }

@@ -20,7 +20,7 @@ from harness.models.build.packages import (
     run_pip,
     uses_torch,
 )
-from harness.models.runners.devices import host_has_gpu
+from harness.models.gpu import host_has_gpu
 from harness.models.runners.job import MAX_LOG_BYTES, Job, RunError
 from harness.models.runners.runner import Runner
 from harness.models.runners.watchdog import supervise
@@ -40,7 +40,7 @@ class ProcessRunner(Runner):
     """
 
     isolated = False
-    gpu_requirement = "a CUDA build of torch"
+    gpu_requirement = "a build of torch for that GPU and driver"
 
     def __init__(self, submission: Submission, python: Path | None = None) -> None:
         super().__init__(submission)
@@ -54,6 +54,7 @@ class ProcessRunner(Runner):
             self.python = Path(program).absolute()
         elif all(map(_is_installed, submission.requirements)):
             self.python = Path(sys.executable)
+        self.installs_packages = self.python is None
 
     @classmethod
     def known_base(cls, submission: Submission) -> RunBase:
@@ -62,11 +63,12 @@ class ProcessRunner(Runner):
 
     def has_gpu(self) -> bool:
         """Return whether a GPU is visible and, for a model that uses torch, torch can use it."""
-        if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not host_has_gpu():
+        if not host_has_gpu():
             return False
         if self.python is None or not uses_torch(self.submission.requirements):
             return True
-        probe = [str(self.python), "-c", "import torch; assert torch.cuda.is_available()"]
+        # `is_available` is also true for a GPU that this build of torch has no kernels for.
+        probe = [str(self.python), "-c", "import torch; torch.ones(1, device='cuda').sum().item()"]
         return subprocess.run(probe, capture_output=True, check=False).returncode == 0
 
     def prepare(self, device: Device) -> None:

@@ -41,6 +41,9 @@ class Runner(ABC):
     gpu_requirement: ClassVar[str]
     """What the runner needs to use a GPU, as the end of "That takes an NVIDIA driver and ..."."""
 
+    installs_packages: bool = True
+    """Whether the harness chooses the model's packages, and with them its build of torch."""
+
     def __init__(self, submission: Submission, python: Path | None = None) -> None:
         """Create a runner for the submission, without building or starting anything.
 
