@@ -17,8 +17,10 @@ from harness.core.choices import Device
 from harness.models.engine import connect
 from harness.models.runners.docker import DockerRunner
 from harness.models.submission import load_submission
+from harness.support import retrying
 from harness.support.errors import HarnessError
 from tests.helpers import Cli, add_own_set
+from tests.servers import serving
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -121,6 +123,16 @@ def bench(cli, small_workspace):
     """The same, with two small data sets of 6 held-out and 2 open images each."""
     shutil.copytree(small_workspace, cli.home)
     return cli
+
+
+@pytest.fixture
+def remote(tmp_path, monkeypatch):
+    """A loopback server of files and git repositories. Retries do not pause."""
+    monkeypatch.setattr(retrying, "FIRST_WAIT_S", 0)
+    folder = tmp_path / "remote"
+    folder.mkdir()
+    with serving(folder) as running:
+        yield running
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+from filelock import FileLock
+
 from harness.models.submission import Submission
 from harness.support import resources
 from harness.support.digests import digest, short_digest
@@ -23,7 +25,12 @@ def stage_assets(submission: Submission) -> Path:
     if folder.is_dir():
         return folder
 
-    with lease(resources.cache("scratch")) as scratch:
+    # Downloads outlive a command that fails, so that the next one can continue them.
+    downloads = resources.cache("downloads") / folder.name
+    lock = FileLock(resources.cache("locks") / f"assets-{folder.name}")
+    with lock, lease(resources.cache("scratch")) as scratch:
+        if folder.is_dir():
+            return folder
         staged = scratch / "assets"
         staged.mkdir()
         for asset in assets:
@@ -31,9 +38,11 @@ def stage_assets(submission: Submission) -> Path:
                 source = submission.local_assets[asset.file]
             else:
                 checksum = f"sha256:{asset.sha256}"
-                source = fetch(asset.address, checksum, submission.name, asset.file, scratch)
+                own_folder = downloads / short_digest(digest(asset.file))
+                source = fetch(asset.address, checksum, submission.name, asset.file, own_folder)
             (staged / asset.file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, staged / asset.file)
         share_with_containers(staged)
         move_into_place(staged, folder)
+        shutil.rmtree(downloads, ignore_errors=True)
     return folder

@@ -7,7 +7,15 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.filesize import decimal
+from rich.progress import (
+    BarColumn,
+    DownloadColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
 
 from harness.support.escaping import printable
 
@@ -23,19 +31,27 @@ def note(message: str, style: str | None = None) -> None:
     console.print(printable(message), style=style)
 
 
+def format_bytes(count: int) -> str:
+    """Return a size as people write it, such as "7.5 MB"."""
+    return decimal(count)
+
+
 @contextmanager
-def step(title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+def step(
+    title: str, total: int | None = None, in_bytes: bool = False
+) -> Iterator[Callable[[int], None]]:
     """Show the progress of a long step, and yield a function that takes the count of items done.
 
     The main thread draws a bar if stderr is a terminal. Otherwise, lines are printed now and then.
+    With `in_bytes`, the counts are shown as sizes.
     """
     if not console.is_terminal or threading.current_thread() is not threading.main_thread():
-        yield _log_lines(title, total)
+        yield _log_lines(title, total, format_bytes if in_bytes else "{:,}".format)
         return
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
-        TaskProgressColumn(),
+        DownloadColumn() if in_bytes else TaskProgressColumn(),
         TimeElapsedColumn(),
     )
     with Progress(*columns, console=console, transient=True) as bar:
@@ -51,7 +67,7 @@ def track(items: Iterable[Item], title: str, total: int | None) -> Iterator[Item
             report(done)
 
 
-def _log_lines(title: str, total: int | None) -> Callable[[int], None]:
+def _log_lines(title: str, total: int | None, text: Callable[[int], str]) -> Callable[[int], None]:
     """Print the title, and return a function that prints a count at most once an interval."""
     note(title)
     last_line = time.monotonic()
@@ -60,6 +76,6 @@ def _log_lines(title: str, total: int | None) -> Callable[[int], None]:
         nonlocal last_line
         if time.monotonic() - last_line > LOG_INTERVAL_S:
             last_line = time.monotonic()
-            note(f"  {done:,} of {total:,}" if total else f"  {done:,}")
+            note(f"  {text(done)} of {text(total)}" if total else f"  {text(done)}")
 
     return report

@@ -155,6 +155,27 @@ def test_an_archive_must_have_its_checksum(cli, tiny, server):
     assert add_and_count(cli, "tiny") == TINY_PARTS
 
 
+@pytest.mark.parametrize("zip_in", [None, "mirror/tiny", "workspace/private/downloads/tiny"])
+def test_of_a_commit_only_the_members_are_downloaded_unless_its_zip_is_at_hand(
+    cli, tiny, server, remote, monkeypatch, capsys, zip_in
+):
+    print_digests("tiny", Path("archive"))
+    shutil.copytree("archive/repository-commit", remote.folder / "tiny")
+    url, commit = remote.commit("tiny", {"results/large": np.random.default_rng(0).bytes(10**6)})
+    edit(tiny, f'{server[1]}/tiny.zip"', f'{url}"\ncommit = "{commit}"')
+    tiny.write_text(tiny.read_text() + capsys.readouterr().out)
+    remote.faults = [404]
+    message = cli.error("dataset", "add", "tiny")
+    assert "HTTP 404" in message
+    assert f"DIR/tiny/{commit}.zip" in message
+    if zip_in:
+        monkeypatch.setenv("HARNESS_MIRROR", "mirror")
+        Path(zip_in).mkdir(parents=True, exist_ok=True)
+        shutil.copy(server[0] / "tiny.zip", f"{zip_in}/{commit}.zip")
+    assert add_and_count(cli, "tiny") == TINY_PARTS
+    assert remote.bytes_sent < (1 if zip_in else 50_000)
+
+
 @pytest.fixture
 def small_mit1003(tiny, server):
     """Give mit1003 two images. A loopback server has their archive, and a file of fixations."""

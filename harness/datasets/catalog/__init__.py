@@ -23,9 +23,11 @@ PictureDigest = Annotated[str, Field(pattern=r"^[0-9a-f]{20}$")]
 
 
 class Archive(Record):
-    """A zip file that holds some or all of a data set's files, or one such file by itself."""
+    """A zip file or a git commit that holds files of a data set, or one such file by itself."""
 
     url: str = Field(pattern=r"^https?://[^/]+/.*[^/]$")
+    commit: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")
+    """With this, `url` is that of a git repository, and only the members are downloaded."""
     checksum: str | None = Field(default=None, pattern=r"^(md5:[0-9a-f]{32}|sha256:[0-9a-f]{64})$")
     members: re.Pattern[str] = re.compile("")
     """A regular expression. Only the files whose paths contain a match are unpacked."""
@@ -33,6 +35,8 @@ class Archive(Record):
     @property
     def file(self) -> str:
         """Return the archive's file name, in the downloads folder and in a mirror."""
+        if self.commit:
+            return f"{self.commit}.zip"
         return PurePosixPath(urlsplit(self.url).path).name
 
     @property
@@ -66,7 +70,8 @@ class CatalogSet(Record):
 
     pattern_hints: ClassVar[dict[str, str]] = {
         "name": "use lower-case letters, digits, dots and hyphens",
-        "url": "give the http or https address of a zip file or a single file",
+        "url": "give the http or https address of a zip file, a single file or a git repository",
+        "commit": "give all 40 hex digits of the commit",
         "checksum": "write sha256: or md5:, and then the checksum in lower-case hexadecimal",
     }
 
