@@ -9,7 +9,7 @@ CREATE VIEW current_entries AS
 SELECT
     e.id, e.part_id, e.evaluation_id, v.prediction_id, e.model_version_id, e.recorded_at,
     m.name AS model, m.title, l.team, m.origin, coalesce(l.listed, 1) AS listed,
-    r.isolated, e.trained_on_part, p.was_open,
+    r.isolated, e.trained_on_part, p.was_open, m.reads_questions AND d.by_question AS told_question,
     v.revision != (SELECT scorer_revision FROM workspace) AS outdated,
     m.origin != 'reference' AND coalesce(l.listed, 1) AND NOT e.trained_on_part AND NOT p.was_open
         AS competes,
@@ -54,7 +54,8 @@ CREATE VIEW leaderboard AS
 SELECT
     model, dataset, part, domain, kind, protocol, metric,
     mean, sem, ci_low, ci_high, images, higher_is_better, rank,
-    title, team, origin, isolated, trained_on_part, dataset_version, outdated, was_open
+    title, team, origin, isolated, trained_on_part, dataset_version, outdated, was_open,
+    told_question
 FROM standings
 WHERE listed AND protocol != 'triangles';
 

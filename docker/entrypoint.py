@@ -7,12 +7,14 @@ all stored runs stale.
 
 import ctypes
 import importlib
+import json
 import os
 import platform
 import sys
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,7 @@ from PIL import Image
 
 THREADS = min(16, int(os.environ["SALIENCY_CORES"]))
 BATCHES_READ_AHEAD = 3
+QUESTIONS_FILE = "questions.json"
 
 
 def load_model() -> Any:
@@ -93,17 +96,23 @@ def predict_in_batches(model: Any, images: list[NDArray[np.uint8]]) -> list[NDAr
     return maps
 
 
-def predict(model: Any, paths: list[Path], images: list[NDArray[np.uint8]]) -> list[NDArray[Any]]:
-    """Return the model's maps for the images, naming their files in the log and in any error."""
-    names = ", ".join(path.name for path in paths)
+@contextmanager
+def naming_images(names: str) -> Iterator[None]:
+    """Name the files that the model is predicting, in the log and in any error."""
     sys.stdout.write(f"Predicting {names}\n")
     try:
-        if hasattr(model, "predict_batch"):
-            return predict_in_batches(model, images)
-        return [as_map(model.predict(image)) for image in images]
+        yield
     except Exception as error:
         error.add_note(f"The model was predicting {names}.")
         raise
+
+
+def predict(model: Any, paths: list[Path], images: list[NDArray[np.uint8]]) -> list[NDArray[Any]]:
+    """Return the model's maps for the images."""
+    with naming_images(", ".join(path.name for path in paths)):
+        if hasattr(model, "predict_batch"):
+            return predict_in_batches(model, images)
+        return [as_map(model.predict(image)) for image in images]
 
 
 def run_on_all_cores(model: Any, groups: Iterator[list[Path]], output: Path) -> None:
@@ -137,6 +146,32 @@ def run_in_order(model: Any, groups: Iterator[list[Path]], output: Path) -> None
             pending.result()
 
 
+def answer_questions(model: Any, input_folder: Path, output: Path) -> None:
+    """Write a map for each question, and read each picture once."""
+    records_of: dict[str, list[dict[str, str]]] = {}
+    for record in json.loads((input_folder / QUESTIONS_FILE).read_bytes()):
+        records_of.setdefault(record["image"], []).append(record)
+
+    def work(name: str) -> None:
+        image = read(input_folder / name)
+        questions = [record["question"] for record in records_of[name]]
+        with naming_images(name):
+            if hasattr(model, "predict_questions"):
+                results = model.predict_questions(image, questions)
+            else:
+                # The model may draw on its image, which the next question must not see.
+                results = (model.predict(image.copy(), question) for question in questions)
+            maps = [as_map(result) for result in results]
+            if len(maps) != len(questions):
+                raise ValueError(f"There are {len(maps)} maps for {len(questions)} questions.")
+        for record, saliency in zip(records_of[name], maps, strict=True):
+            write(saliency, output, record["map"])
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        for_each = pool.map if getattr(model, "thread_safe", False) else map
+        list(for_each(work, records_of))
+
+
 def reuse_freed_memory() -> None:
     """Make glibc keep freed memory for the next array.
 
@@ -152,9 +187,13 @@ def main(input_folder: Path, output_folder: Path) -> None:
     """Write a map for every image, and leave a marker file if a torch model left its GPU unused."""
     reuse_freed_memory()
     model = load_model()
-    groups = batches(sorted(input_folder.iterdir()), getattr(model, "batch_size", 1))
-    run = run_on_all_cores if getattr(model, "thread_safe", False) else run_in_order
-    run(model, groups, output_folder)
+    # The harness writes this file only for a model whose manifest says that it reads questions.
+    if (input_folder / QUESTIONS_FILE).exists():
+        answer_questions(model, input_folder, output_folder)
+    else:
+        groups = batches(sorted(input_folder.iterdir()), getattr(model, "batch_size", 1))
+        run = run_on_all_cores if getattr(model, "thread_safe", False) else run_in_order
+        run(model, groups, output_folder)
     torch = sys.modules.get("torch")
     if os.environ["SALIENCY_DEVICE"] == "cuda" and torch and not torch.cuda.max_memory_allocated():
         (output_folder / ".ran-on-cpu").touch()

@@ -114,6 +114,10 @@ def derive(
     subset: "Subset",
     name: Annotated[str, Argument(help="The name of the derived set.")],
     source: Annotated[str, Option("--of", help="The data set to derive it from.")],
+    by_question: Annotated[
+        bool,
+        Option("--by-question", help="Score each pair of a picture and a question on its own."),
+    ] = False,
     title: Annotated[str | None, Option(help="The title that tables show.")] = None,
     style: options.Style = Format.TABLE,
     home: options.Home = DEFAULT_HOME,
@@ -124,7 +128,7 @@ def derive(
     from harness.store.writing import open_store
 
     with open_store(home, must_exist=True) as store:
-        change = derive_and_score(store, Derivation(name, subset, title), source)
+        change = derive_and_score(store, Derivation(name, subset, title, by_question), source)
         _show_change(store, name, change, style)
 
 

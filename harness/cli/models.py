@@ -32,6 +32,9 @@ def submit(
         Option(help="With --maps, a set or part that the model was trained on, such as osie:open."),
     ] = None,
     title: Annotated[str, Option(help="With --maps, the model's full name.")] = "",
+    reads_questions: Annotated[
+        bool, Option("--reads-questions", help="With --maps, there is a map for each question.")
+    ] = False,
     rotation: options.ExifRotation = None,
     stretch: options.Stretch = False,
     protocol: options.Protocol = ProtocolName.MIT,
@@ -46,9 +49,10 @@ def submit(
     from harness.store.standings import read_board
     from harness.store.writing import open_store
 
-    if not maps and (trained_on or title or output is not Output.MAP):
+    if not maps and (trained_on or title or reads_questions or output is not Output.MAP):
         raise HarnessError(
-            "--output, --trained-on and --title go with --maps. A manifest has its own."
+            "--output, --trained-on, --reads-questions and --title go with --maps. A manifest has "
+            "its own."
         )
     if stretch and not maps:
         raise HarnessError("--stretch goes with --maps. A model resizes its own maps.")
@@ -58,7 +62,7 @@ def submit(
         if maps:
             sets = [name.strip() for names in trained_on or [] for name in names.split(",")]
             described = {"name": model, "title": title, "output": output, "trained_on": sets}
-            card = ModelCard.checked(described, model)
+            card = ModelCard.checked({**described, "reads_questions": reads_questions}, model)
             parts = submitting.choose_parts(store, dataset or [], part)
             submitting.submit_maps(store, card, maps, parts, rotation, stretch)
         else:
@@ -81,6 +85,7 @@ def predict(
     images: options.Stimuli,
     out: Annotated[Path, Option(help="The folder for the maps.")],
     ppd: options.Ppd = 35,
+    question: Annotated[str, Option(help="Ask this of a model that reads questions.")] = "",
     rotation: options.ExifRotation = None,
 ) -> None:
     """Write a model's maps for any images."""
@@ -88,7 +93,7 @@ def predict(
     from harness.pipeline.predicting import Predictor, predict_folder
 
     predictor = Predictor(load_submission(model), run)
-    provenance = predict_folder(predictor, images, out, ppd or 35, rotation)
+    provenance = predict_folder(predictor, images, out, ppd or 35, rotation, question=question)
     say(f"Wrote the maps to {out}, after {provenance.seconds:.1f} s on {provenance.device}.")
 
 

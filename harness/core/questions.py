@@ -45,23 +45,32 @@ def questions_of(items: Sequence[Fixations]) -> Questions:
     return {item.image: item.question for item in items if item.question}
 
 
-def asked_bars(items: Sequence[Fixations], bars: Sequence[Bar]) -> list[Bar]:
-    """Return the bars of one picture that its items ask for, each under its item's name.
+def scored_images(images: Sequence[Fixations], by_question: bool) -> list[Fixations]:
+    """Return what gets a score of its own: each item of a set by question, or else each image."""
+    return split_by_question(images) if by_question else list(images)
 
-    A bar belongs to the question that its landmarks name. If they name none, it belongs to the
-    items whose fixations name the bar, or else to the picture's only item. A bar that is left
-    with several questions to choose from is left out.
+
+def grouped_by_picture(images: Sequence[Fixations]) -> dict[str, list[Fixations]]:
+    """Return each picture's items by its name. A whole image is its picture's only item."""
+    groups: dict[str, list[Fixations]] = {}
+    for image in images:
+        groups.setdefault(image.picture, []).append(image)
+    return groups
+
+
+def askers_of(bar: Bar, items: Sequence[Fixations]) -> list[Fixations]:
+    """Return those of a picture's items whose viewers were asked to read one of its bars.
+
+    That is the item whose question the landmarks name. If they name none, it is each item whose
+    fixations name the bar, or else the picture's only item. A whole image has all of its bars.
     """
-    asked = []
-    for bar in bars:
-        if bar.question:
-            owners = [item for item in items if item.question == Question(bar.image, bar.question)]
-        elif any("bar" in item.details and any(item.details["bar"]) for item in items):
-            owners = [item for item in items if bar.name in item.details["bar"]]
-        else:
-            owners = list(items) if len(items) == 1 else []
-        asked += [replace(bar, image=item.image) for item in owners]
-    return asked
+    if any(item.question is None for item in items):
+        return list(items)
+    if bar.question:
+        return [item for item in items if item.question == Question(bar.image, bar.question)]
+    if any(any(item.details.get("bar", [])) for item in items):
+        return [item for item in items if bar.name in item.details["bar"]]
+    return list(items) if len(items) == 1 else []
 
 
 def write_questions(questions: Questions, files: Mapping[str, Path], folder: Path) -> None:

@@ -42,6 +42,8 @@ class DatasetInfo:
     """The name of the set that it is derived from, if it is derived."""
     derivation: str = ""
     """Which of its parent's fixations it has, in words."""
+    by_question: bool = False
+    """Whether each pair of a picture and a question is scored as an item of its own."""
 
     @property
     def source(self) -> str:
@@ -65,6 +67,15 @@ class PartContent:
     """The digest of the part's listing in the workspace's history, or None if files were lost."""
     details_digest: str | None = field(default=None, kw_only=True)
     """The digest of its fixations' order, times and tasks, or None if it has none of them."""
+    questions_digest: str | None = field(default=None, kw_only=True)
+    """The digest of the questions on each picture, or None unless it is scored by question."""
+    questions: int = field(default=0, kw_only=True)
+    """The number of its items, if it is scored by question. `images` counts their pictures."""
+
+    @property
+    def items_digest(self) -> str | None:
+        """The digest of which fixation belongs to which item, or None if it has no items."""
+        return self.details_digest if self.questions_digest else None
 
 
 @dataclass(frozen=True)
@@ -102,6 +113,13 @@ class ModelVersion:
     output: Output = Output.MAP
     trained_on: tuple[str, ...] = ()
     """The data sets, or parts of them, that the model declares it was trained on."""
+    reads_questions: bool = False
+    paper_url: str = ""
+    code_url: str = ""
+
+    def is_told_questions(self, part: PartContent) -> bool:
+        """Return whether it makes a map for each of the part's questions, not for each picture."""
+        return self.reads_questions and part.questions_digest is not None
 
 
 @dataclass(frozen=True)

@@ -90,15 +90,15 @@ def choose_fixations(
     """
     chosen = list(images)
     if subset.conditions:
-        _check_recorded(chosen, "condition", "--condition", advice)
+        check_recorded(chosen, "condition", "--condition", advice)
         _check_conditions_exist(subset.conditions, conditions_of(chosen))
         masks = [np.isin(image.details["condition"], subset.conditions) for image in chosen]
         chosen = _keep(chosen, masks)
     if subset.skip_first:
-        _check_recorded(chosen, "index", "--skip-first", advice)
+        check_recorded(chosen, "index", "--skip-first", advice)
         chosen = _keep(chosen, [image.details["index"] > subset.skip_first for image in chosen])
     if subset.first_seconds is not None:
-        _check_recorded(chosen, "onset_ms", "--first-seconds", advice)
+        check_recorded(chosen, "onset_ms", "--first-seconds", advice)
         end_ms = round(1000 * subset.first_seconds, MS_DECIMALS)
         masks = [image.details["onset_ms"].round(MS_DECIMALS) < end_ms for image in chosen]
         chosen = _keep(chosen, masks)
@@ -157,7 +157,8 @@ def what_is_recorded(images: Sequence[Fixations]) -> str:
     return f"These were recorded: {', '.join(names)}."
 
 
-def _check_recorded(images: Sequence[Fixations], detail: str, option: str, advice: str) -> None:
+def check_recorded(images: Sequence[Fixations], detail: str, option: str, advice: str) -> None:
+    """Raise unless every fixation has the detail that `option` needs. `advice` is a sentence."""
     lacking = [image.image for image in images if not is_recorded(image, detail).all()]
     if not lacking:
         return

@@ -93,8 +93,10 @@ def add_dataset(store: Store, request: Request) -> Change:
     fixations_by_bar(bars, data)
 
     known = _known_description(previous, pinned, defaults)
-    info = _describe(request, options, known, data.ppd)
-    split = _choose_split(options, earlier, previous, pinned, data)
+    # Only a demo set is added by question, and the user's files may be replacing one.
+    info = replace(_describe(request, options, known, data.ppd), by_question=False)
+    has_own_split = defaults is not None and defaults.open_ids and not previous
+    split = _choose_split(options, earlier, previous, defaults if has_own_split else pinned, data)
     return import_data(store, info, data, split, bars, options.to_json())
 
 
@@ -199,15 +201,15 @@ def _choose_split(
     options: AddOptions,
     earlier: AddOptions,
     previous: Sequence[StoredPart],
-    pinned: CatalogSet | None,
+    entry: CatalogSet | None,
     data: FixationData,
 ) -> Split:
     """Return the user's split, or the catalog's, or the last version's, or else hold out all."""
     if options.held_out is not None:
         is_new_choice = not previous or options.held_out != earlier.held_out
         return Split(share=options.held_out, is_new_choice=is_new_choice)
-    if pinned:
-        names = images_by_part(pinned, data)[PartName.HELD_OUT]
+    if entry:
+        names = images_by_part(entry, data)[PartName.HELD_OUT]
         share = len(names) / len(data.images)
         return Split(share=share, is_new_choice=not previous, fixed_held_out=names)
     if previous:

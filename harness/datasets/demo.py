@@ -3,8 +3,8 @@
 Their scores show that the harness works. They say nothing about where real people look.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +26,8 @@ OPEN_IMAGES = 4
 HELD_OUT_IMAGES = 10
 OBSERVERS = 12
 FIXATIONS_PER_OBSERVER = 16
+QUESTIONS_PER_CHART = 2
+CROPS = ("Barley", "Beans", "Cotton", "Flax", "Maize", "Millet", "Oats", "Peas", "Rice", "Wheat")
 
 
 class _Target(NamedTuple):
@@ -40,19 +42,20 @@ class _Target(NamedTuple):
 
 @dataclass(frozen=True)
 class _Stimulus:
-    """A generated image, with the places that viewers look at and any bar that they read."""
+    """A generated image, with the places that viewers look at and any bars that they read."""
 
     image: Image.Image
-    targets: Sequence[_Target]
-    bar: Bar | None = None
+    targets: Mapping[str, Sequence[_Target]]
+    """The places for each question. Under free viewing, the only question is empty."""
+    bars: Sequence[Bar] = ()
 
 
 def add_demo_sets(store: Store) -> None:
     """Add `demo-charts` and `demo-scenes`, which are the same in every workspace."""
-    charts = _describe("demo-charts", Domain.VISUALIZATION, task="reading the marked bar")
-    _add_demo_set(store, charts, prefix="chart", draw=_draw_chart, seed=0)
+    charts = _describe("demo-charts", Domain.VISUALIZATION, task="reading the asked bar")
+    _add_demo_set(store, replace(charts, by_question=True), "chart", draw=_draw_chart, seed=0)
     scenes = _describe("demo-scenes", Domain.NATURAL, task="free viewing")
-    _add_demo_set(store, scenes, prefix="scene", draw=_draw_scene, seed=1)
+    _add_demo_set(store, scenes, "scene", draw=_draw_scene, seed=1)
 
 
 def reader_spread_px(bar: Bar) -> float:
@@ -87,21 +90,21 @@ def _add_demo_set(
     random = np.random.default_rng(seed)
     files: dict[str, Path] = {}
     viewings: list[Viewing] = []
-    bars = []
+    bars: list[Bar] = []
     for number in range(1, OPEN_IMAGES + HELD_OUT_IMAGES + 1):
         name = f"{prefix}-{number:02}"
         stimulus = draw(random, name)
         files[name] = store.scratch / f"{name}.png"
         stimulus.image.save(files[name], compress_level=1)
-        viewings += _simulate_viewers(random, name, stimulus.targets)
-        if stimulus.bar:
-            bars.append(stimulus.bar)
+        for question, targets in stimulus.targets.items():
+            viewings += _simulate_viewers(random, name, question, targets)
+        bars += stimulus.bars
     split = Split(share=HELD_OUT_IMAGES / len(files), fixed_held_out=list(files)[OPEN_IMAGES:])
     import_data(store, info, from_viewings(files, viewings), split, bars, options={})
 
 
 def _draw_chart(random: np.random.Generator, name: str) -> _Stimulus:
-    """Draw a bar chart in which one bar is marked. Viewers look at that bar's landmarks."""
+    """Draw a bar chart, and ask for the values of some bars. Nothing marks those bars."""
     image = Image.new("RGB", (WIDTH, HEIGHT), "white")
     draw = ImageDraw.Draw(image)
     left, bottom = 70, 420
@@ -114,33 +117,40 @@ def _draw_chart(random: np.random.Generator, name: str) -> _Stimulus:
 
     count = int(random.integers(5, 8))
     values = random.integers(40, 96, count)
-    marked = int(random.integers(1, count))
+    crops = random.choice(CROPS, count, replace=False).tolist()
     centres = left + (np.arange(count) + 0.7) * (WIDTH - 30 - left) / count
-    tops = bottom - values * px_per_unit
-    for index, (x, top) in enumerate(zip(centres, tops, strict=True)):
-        colour = "#e66a1f" if index == marked else "#9db4cc"
-        draw.rectangle((x - 22, top, x + 22, bottom), colour)
-        draw.text((x, bottom + 8), "ABCDEFG"[index], "black", anchor="mt", font_size=14)
+    bars = []
+    for crop, x, value in zip(crops, centres.tolist(), values.tolist(), strict=True):
+        top = bottom - value * px_per_unit
+        draw.rectangle((x - 22, top, x + 22, bottom), "#5b8bbd")
+        draw.text((x, bottom + 24), crop, "black", anchor="ms", font_size=16)
+        bar = Bar(
+            image=name,
+            name=crop,
+            base=(x, bottom),
+            tip=(x, top),
+            ruler=(left, top),
+            units_per_px=1 / px_per_unit,
+            value=float(value),
+            question=f"What is the yield of {crop.lower()}?",
+        )
+        bars.append(bar)
     draw.line((left, 70, left, bottom, WIDTH - 20, bottom), "black", width=2)
 
-    x, top = float(centres[marked]), float(tops[marked])
-    bar = Bar(
-        image=name,
-        name="marked",
-        base=(x, bottom),
-        tip=(x, top),
-        ruler=(left, top),
-        units_per_px=1 / px_per_unit,
-        value=float(values[marked]),
-    )
+    # The first bar's tip is too near the ruler for the clusters at the two to be told apart.
+    asked = [bars[index] for index in 1 + random.permutation(count - 1)[:QUESTIONS_PER_CHART]]
+    return _Stimulus(image, {bar.question: _reading_targets(bar) for bar in asked}, asked)
+
+
+def _reading_targets(bar: Bar) -> list[_Target]:
+    """Return where viewers look to read a bar, which is mostly at its landmarks."""
     spread_px = reader_spread_px(bar)
-    targets = [
+    return [
         _Target(bar.base, spread_px, weight=2),
         _Target(bar.tip, spread_px, weight=4),
         _Target(bar.ruler, spread_px, weight=3),
         _Target(CENTRE, spread_px=160, weight=1),
     ]
-    return _Stimulus(image, targets, bar)
 
 
 def _draw_scene(random: np.random.Generator, name: str) -> _Stimulus:
@@ -165,11 +175,11 @@ def _draw_scene(random: np.random.Generator, name: str) -> _Stimulus:
         draw.regular_polygon((x, y, radius), sides, rotation, fill=tuple(colour.tolist()))
         contrast = np.abs(colour - background[int(y), 0]).mean() / 80
         targets.append(_Target((x, y), spread_px=8 + radius / 3, weight=contrast))
-    return _Stimulus(image.filter(ImageFilter.GaussianBlur(1.2)), targets)
+    return _Stimulus(image.filter(ImageFilter.GaussianBlur(1.2)), {"": targets})
 
 
 def _simulate_viewers(
-    random: np.random.Generator, image: str, targets: Sequence[_Target]
+    random: np.random.Generator, image: str, question: str, targets: Sequence[_Target]
 ) -> Iterator[Viewing]:
     """Yield each observer's fixations, drawn from a mixture of one Gaussian for each target."""
     positions = np.array([target.position for target in targets])
@@ -178,4 +188,4 @@ def _simulate_viewers(
     for observer in range(1, OBSERVERS + 1):
         chosen = random.choice(len(targets), FIXATIONS_PER_OBSERVER, p=weights / weights.sum())
         x, y = random.normal(positions[chosen], spreads_px[chosen, None]).T
-        yield Viewing(image, f"simulated-{observer:02}", x, y)
+        yield Viewing(image, f"simulated-{observer:02}", x, y, question=question)

@@ -12,8 +12,9 @@ from sqlalchemy import Connection
 
 from harness.core.bars import Bar
 from harness.core.fixations import Fixations
+from harness.core.questions import askers_of, grouped_by_picture, scored_images
 from harness.core.records import DatasetInfo, PartContent, StoredPart
-from harness.core.subsets import Subset, choose_fixations, remarks_on_choice
+from harness.core.subsets import Subset, check_recorded, choose_fixations, remarks_on_choice
 from harness.datasets.storing import store_part
 from harness.store import history
 from harness.store.datasets import (
@@ -33,7 +34,7 @@ from harness.store.part_files import list_images, load_landmarks
 from harness.store.workspace import Workspace
 from harness.store.writing import Store
 from harness.support import resources
-from harness.support.errors import HarnessError
+from harness.support.errors import HarnessError, some_of
 from harness.support.progress import note
 
 
@@ -45,6 +46,20 @@ class Derivation:
     subset: Subset
     title: str | None = None
     """The title that the user gave. Without one, the title follows the parent's."""
+    by_question: bool = False
+
+    def __str__(self) -> str:
+        """Return a phrase such as "the first 3 s, by question"."""
+        return f"{self.subset}, by question" if self.by_question else str(self.subset)
+
+    def choose(self, parent: "ParentData", advice: str = "") -> "DerivedData":
+        """Return what the set is to hold. Raise if the parent lacks what that needs."""
+        images = choose_fixations(parent.images, self.subset, advice)
+        by_question = self.describe(parent.info).by_question
+        if by_question:
+            choice = "If some conditions had no question, choose the others with --condition."
+            check_recorded(images, "question", "--by-question", f"{choice} {advice}".strip())
+        return DerivedData(self, parent, images, scored_images(images, by_question))
 
     def describe(self, parent: DatasetInfo) -> DatasetInfo:
         """Return the derived set's description, given its parent's."""
@@ -52,10 +67,11 @@ class Derivation:
         return replace(
             parent,
             name=self.name,
-            title=self.title or f"{parent.title} ({self.subset})",
+            title=self.title or f"{parent.title} ({self})",
             viewing_s=min(times, default=None),
             parent=parent.name,
-            derivation=str(self.subset),
+            derivation=str(self),
+            by_question=self.by_question or parent.by_question,
         )
 
 
@@ -79,6 +95,8 @@ class DerivedData:
     derivation: Derivation
     parent: ParentData
     images: Sequence[Fixations]
+    scored: Sequence[Fixations]
+    """What gets a score of its own: the items of a set by question, or else the `images`."""
 
 
 def derive_dataset(store: Store, derivation: Derivation, source: str) -> Change:
@@ -87,26 +105,28 @@ def derive_dataset(store: Store, derivation: Derivation, source: str) -> Change:
     If `source` is itself derived, the new set is derived from the same parent, within both choices.
     """
     check_name(derivation.name)
-    if derivation.subset.is_everything:
+    if derivation.subset.is_everything and not derivation.by_question:
         raise HarnessError(
             f"Say which fixations {derivation.name} is to have, with --first-seconds, --skip-first "
-            "or --condition."
+            "or --condition, or score it --by-question."
         )
     workspace = store.workspace
     with workspace.files_lock():
         with store.database.read() as db:
             parts = current_parts(db, [source])
             if grandparent := parts[0].dataset.parent:
-                outer = _stored_derivation(db, source).subset
-                derivation = replace(derivation, subset=derivation.subset.within(outer))
+                outer = _stored_derivation(db, source)
+                derivation = replace(
+                    derivation,
+                    subset=derivation.subset.within(outer.subset),
+                    by_question=derivation.by_question or outer.by_question,
+                )
                 parts = current_parts(db, [grandparent])
                 note(f"{source} is derived from {grandparent}, so {derivation.name} will be too.")
             _check_name_is_free(db, derivation.name, parts[0].dataset.name)
         parent = _load_parent(workspace, parts)
         advice = f"If the set's files have it, add {parent.info.name} again to fill it in."
-        images = choose_fixations(parent.images, derivation.subset, advice)
-        derived = DerivedData(derivation, parent, images)
-        contents = store_derived(store, derived, parts)
+        contents = store_derived(store, derivation.choose(parent, advice), parts)
         with store.database.write() as db:
             change = add_derived_version(db, derivation, parent.info, contents)
             refresh_overlaps(db, workspace)
@@ -120,16 +140,14 @@ def choose_for_derived_sets(db: Connection, parent: ParentData) -> list[DerivedD
     """
     derived = []
     for name in derived_names(db, parent.info.name):
-        derivation = _stored_derivation(db, name)
         try:
-            images = choose_fixations(parent.images, derivation.subset)
+            derived.append(_stored_derivation(db, name).choose(parent))
         except HarnessError as error:
             raise HarnessError(
                 f"{name} could no longer be derived from {parent.info.name}, so nothing was "
                 f"changed. Correct the files, or first derive {name} in another way or remove it. "
                 f"{error}"
             ) from None
-        derived.append(DerivedData(derivation, parent, images))
     return derived
 
 
@@ -140,8 +158,11 @@ def store_derived(
     name, parent = derived.derivation.name, derived.parent
     for remark in remarks_on_choice(parent.images, derived.images, derived.derivation.subset):
         note(f"{name}: {remark}")
+    by_question = derived.derivation.describe(parent.info).by_question
+    if by_question:
+        _note_items(derived)
     stimuli_digests = {part.name: part.stimuli_digest for part in parent_parts}
-    listed = list_images(derived.images, parent.pictures, parent.bars)
+    listed = list_images(derived.scored, parent.pictures, parent.bars)
     contents = []
     for parent_listing in parent.listings:
         part = parent_listing.part
@@ -149,7 +170,9 @@ def store_derived(
         listing = Listing(name, part, [image for image in listed if image.name in names])
         if listing.images:
             stimuli_digest = stimuli_digests[part]
-            contents.append(store_part(store, listing, stimuli_digest, derived.images, parent.bars))
+            contents.append(
+                store_part(store, listing, stimuli_digest, derived.images, parent.bars, by_question)
+            )
         else:
             note(f"{name} has no {part} part, since none of the chosen fixations is in it.")
     return contents
@@ -159,7 +182,11 @@ def add_derived_version(
     db: Connection, derivation: Derivation, parent: DatasetInfo, contents: Sequence[PartContent]
 ) -> Change:
     """Record a derived set with these parts and how it is derived, and return what that changed."""
-    options = {"subset": asdict(derivation.subset), "title": derivation.title}
+    options = {
+        "subset": asdict(derivation.subset),
+        "title": derivation.title,
+        "by_question": derivation.by_question,
+    }
     return add_version(db, derivation.describe(parent), contents, options)
 
 
@@ -180,6 +207,20 @@ def check_not_derived(db: Connection, name: str) -> None:
         )
 
 
+def _note_items(derived: DerivedData) -> None:
+    """Count a set's items, and name the pictures with a bar that no question is known to ask."""
+    name = derived.derivation.name
+    items_on = grouped_by_picture(derived.scored)
+    note(f"{name}: Found {len(derived.scored):,} questions on {len(items_on):,} pictures.")
+    bars = [bar for bar in derived.parent.bars if bar.image in items_on and not bar.question]
+    if unasked := [bar.image for bar in bars if not askers_of(bar, items_on[bar.image])]:
+        note(
+            f"{name}: Left out {len(unasked):,} bars that no question is known to ask for, on "
+            f"{some_of(sorted(set(unasked)))}. Give their landmarks a question column, or use "
+            "--condition to leave one question on each picture."
+        )
+
+
 def _check_name_is_free(db: Connection, name: str, parent: str) -> None:
     """Raise unless the name is new, or is that of a set which is derived from this parent."""
     parts = latest_parts(db, name)
@@ -194,7 +235,9 @@ def _check_name_is_free(db: Connection, name: str, parent: str) -> None:
 
 def _stored_derivation(db: Connection, name: str) -> Derivation:
     options = stored_options(db, name)
-    return Derivation(name, Subset(**options["subset"]), options["title"])
+    return Derivation(
+        name, Subset(**options["subset"]), options["title"], options.get("by_question", False)
+    )
 
 
 def _load_parent(workspace: Workspace, parts: Sequence[StoredPart]) -> ParentData:

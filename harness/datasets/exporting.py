@@ -9,9 +9,11 @@ from pathlib import Path
 
 from harness.core.choices import PartName
 from harness.core.fixations import SHOWING_DETAILS, Fixations
+from harness.core.images import find_images
+from harness.core.questions import questions_of, write_questions
 from harness.core.records import StoredPart
 from harness.core.subsets import is_recorded
-from harness.store.details import load_with_details
+from harness.store.details import load_scored_images, load_with_details
 from harness.store.workspace import Workspace
 from harness.support.errors import HarnessError
 from harness.support.escaping import spreadsheet_safe
@@ -21,12 +23,17 @@ def export_dataset(workspace: Workspace, parts: Sequence[StoredPart], folder: Pa
     """Write a data set's parts into a folder, which must be new or empty.
 
     It gets `<part>/stimuli/` for each part, `open/fixations.csv` as a plain table of fixations
-    with the details that were recorded, and the set's description in `dataset.json`.
+    with the details that were recorded, and the set's description in `dataset.json`. A set that is
+    scored by question also gets `<part>/questions.json`.
     """
     if folder.exists() and any(folder.iterdir()):
         raise HarnessError(f"{folder} is not empty. Name a new folder.")
     for part in parts:
         shutil.copytree(workspace.stimuli(part.stimuli_digest), folder / part.name / "stimuli")
+        if part.dataset.by_question:
+            questions = questions_of(load_scored_images(workspace, part))
+            files = find_images(folder / part.name / "stimuli")
+            write_questions(questions, files, folder / part.name)
         if part.name is PartName.OPEN:
             _write_fixations(workspace, part, folder / part.name / "fixations.csv")
     description = json.dumps(asdict(parts[0].dataset), indent=2)

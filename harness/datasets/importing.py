@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 from harness.core.bars import Bar
 from harness.core.choices import PartName
 from harness.core.images import stage_images
+from harness.core.questions import scored_images
 from harness.core.records import DatasetInfo
 from harness.datasets import deriving
 from harness.datasets.splitting import EarlierParts, Split, choose_held_out
@@ -51,7 +52,7 @@ def import_data(
     staging = track(staging, f"Importing {info.name}", len(files))
     staged = dict(zip(files, staging, strict=True))
     pictures = {name: image.picture for name, image in staged.items()}
-    listed = part_files.list_images(data.images, pictures, bars)
+    listed = part_files.list_images(scored_images(data.images, info.by_question), pictures, bars)
 
     with workspace.files_lock():
         with store.database.read() as db:
@@ -76,7 +77,9 @@ def import_data(
         for listing in listings:
             paths = [staged[image.name].path for image in listing.images]
             stimuli_digest = _store_stimuli(store, paths)
-            contents.append(store_part(store, listing, stimuli_digest, data.images, bars))
+            contents.append(
+                store_part(store, listing, stimuli_digest, data.images, bars, info.by_question)
+            )
         derived_contents = {
             derived.derivation: deriving.store_derived(store, derived, contents)
             for derived in derived_sets

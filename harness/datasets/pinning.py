@@ -49,9 +49,11 @@ def check_content(entry: CatalogSet, data: FixationData) -> None:
 def images_by_part(entry: CatalogSet, data: FixationData) -> dict[PartName, list[str]]:
     """Return the names of the images in each part, as the catalog splits the set."""
     names = [image.image for image in data.images]
+    open_names = set(names[: entry.open_images])
+    open_names |= {name for name, image_id in data.ids.items() if image_id in entry.open_ids}
     return {
-        PartName.OPEN: names[: entry.open_images],
-        PartName.HELD_OUT: names[entry.open_images :],
+        PartName.OPEN: [name for name in names if name in open_names],
+        PartName.HELD_OUT: [name for name in names if name not in open_names],
     }
 
 

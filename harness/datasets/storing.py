@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from harness.core.bars import Bar
 from harness.core.fixations import Fixations
+from harness.core.questions import askers_of, grouped_by_picture, questions_of, scored_images
 from harness.core.records import PartContent
 from harness.store import details, history, part_files
 from harness.store.history import Listing
@@ -18,6 +19,7 @@ def store_part(
     stimuli_digest: str,
     fixations: Sequence[Fixations],
     bars: Sequence[Bar],
+    by_question: bool,
 ) -> PartContent:
     """Store the fixations and bars of the listed images, and return the part's digests and counts.
 
@@ -39,7 +41,10 @@ def store_part(
         details.write_details(arrays, draft)
         move_into_place(draft, workspace.details(fixations_digest, details_digest))
 
-    own_bars = [bar for bar in bars if bar.image in names]
+    scored = scored_images(images, by_question)
+    questions = questions_of(scored)
+    items_on = grouped_by_picture(scored)
+    own_bars = [bar for bar in bars if askers_of(bar, items_on.get(bar.image, []))]
     landmarks_digest = None
     if own_bars:
         text = part_files.landmarks_text(own_bars)
@@ -57,6 +62,8 @@ def store_part(
         fixations_digest=fixations_digest,
         details_digest=details_digest,
         landmarks_digest=landmarks_digest,
+        questions_digest=digest(questions) if questions else None,
+        questions=len(questions),
         images=len(images),
         fixations=sum(map(len, images)),
         observers=len(observers),

@@ -70,6 +70,8 @@ class ModelCard(Record):
     licence: str = Field(default="", max_length=200)
     output: Output = Output.MAP
     trained_on: tuple[TrainedOn, ...] = ()
+    reads_questions: bool = False
+    """Whether the model is given each question's text, and makes a map for each question."""
 
 
 class Container(Record):

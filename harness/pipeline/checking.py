@@ -20,6 +20,7 @@ from harness.support.errors import MapError
 from harness.support.leases import lease
 
 PPD = 35.0
+QUESTION = "Does it say “Look here” above 40% of the café's sign?"
 SIZES = {
     "ordinary": (800, 600),
     "portrait, odd sides": (301, 523),
@@ -57,7 +58,8 @@ def check_model(predictor: Predictor) -> list[Finding]:
 
 
 def _predict(predictor: Predictor, images: Path, out: Path) -> MapFiles:
-    predict_folder(predictor, images, out, PPD, own_resolution=True)
+    question = QUESTION if predictor.submission.manifest.reads_questions else ""
+    predict_folder(predictor, images, out, PPD, own_resolution=True, question=question)
     return maps_in_folder(out, SIZES)
 
 

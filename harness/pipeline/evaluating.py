@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,15 +12,17 @@ from harness.core.arrays import Floats
 from harness.core.bars import Bar
 from harness.core.choices import Origin, PartName, Reference
 from harness.core.fixations import Fixations
+from harness.core.questions import askers_of, grouped_by_picture
 from harness.pipeline.tasks import Task
-from harness.readers.maps.sources import maps_in_folder
+from harness.readers.maps.sources import MapFiles, maps_in_folder
 from harness.scoring.protocols import recorded_metrics
 from harness.scoring.references import reference_intensity, score_reference
 from harness.scoring.scorer import intensity, score_part
 from harness.scoring.truth import GroundTruth, Part
-from harness.stats.summary import summarise, summarise_held_out
+from harness.stats.summary import scores_by_picture, summarise, summarise_held_out
+from harness.store.details import load_scored_images
 from harness.store.evaluations import WHOLE_PART, Evaluation, MetricScores
-from harness.store.part_files import load_fixations, load_landmarks
+from harness.store.part_files import load_landmarks
 from harness.store.workspace import Workspace
 from harness.support.digests import folder_digest
 from harness.support.errors import MapError
@@ -36,7 +37,7 @@ MapOf = Callable[[Fixations], NDArray[Any]]
 
 def evaluate(workspace: Workspace, task: Task) -> Evaluation:
     """Return the scores that the task lacks: all of them, or those of its missing metrics."""
-    part = Part(load_fixations(workspace, task.part), task.part.dataset.sigma_px)
+    part = Part(load_scored_images(workspace, task.part), task.part.dataset.sigma_px)
     names = [image.image for image in part.images]
     output = task.model.output
     wanted = recorded_metrics(output)
@@ -50,18 +51,17 @@ def evaluate(workspace: Workspace, task: Task) -> Evaluation:
         results = score_reference(row, part, metrics)
         map_of: MapOf = partial(reference_intensity, row, part)
     else:
-        maps = maps_in_folder(_checked_maps(workspace, task), names)
+        maps = _maps_of(workspace, task, part.images)
         results = score_part(part, maps, metrics, output)
 
         def map_of(image: Fixations) -> NDArray[Any]:
             return intensity(maps.read(image.image), image.shape, output, part.sigma_px)
 
     by_image = {result.image: result for result in track(results, f"Scoring {task}", len(names))}
-    categories = np.array([image.category for image in part.images])
     by_metric = {}
     for metric in metrics:
         values = np.array([by_image[name].values[metric] for name in names])
-        by_metric[metric] = _with_summaries(values, categories, task.part.name)
+        by_metric[metric] = _with_summaries(values, part.images, task.part.name)
     bars = load_landmarks(workspace, task.part) if task.evaluation is None else []
     return Evaluation(
         images=names,
@@ -71,21 +71,34 @@ def evaluate(workspace: Workspace, task: Task) -> Evaluation:
     )
 
 
-def _checked_maps(workspace: Workspace, task: Task) -> Path:
-    """Return the folder of the run's maps, which must still be the ones that the run made."""
+def _maps_of(workspace: Workspace, task: Task, images: Sequence[Fixations]) -> MapFiles:
+    """Return the map of each image or item. They must still be the ones that the run made.
+
+    If the model was not told the questions, all of a picture's items get that picture's map.
+    """
     assert task.prediction is not None
     folder = workspace.maps(task.prediction)
     if task.stored_maps_digest and folder_digest(folder) != task.stored_maps_digest:
         raise MapError(f"The maps in {folder} are not those that its run made. Submit it again.")
-    return folder
+    if task.is_told_questions:
+        return maps_in_folder(folder, [image.image for image in images])
+    maps = maps_in_folder(folder, grouped_by_picture(images))
+    return MapFiles(
+        paths={image.image: maps.paths[image.picture] for image in images},
+        labels={image.image: maps.labels[image.picture] for image in images},
+    )
 
 
-def _with_summaries(values: Floats, categories: NDArray[np.str_], part: PartName) -> MetricScores:
+def _with_summaries(values: Floats, images: Sequence[Fixations], part: PartName) -> MetricScores:
     summary_of = summarise_held_out if part is PartName.HELD_OUT else summarise
-    summaries = {WHOLE_PART: summary_of(values)}
+    pictures = np.array([image.picture for image in images])
+    categories = np.array([image.category for image in images])
+    by_picture = scores_by_picture(values, pictures)
+    summaries = {WHOLE_PART: summary_of(by_picture)}
     for category in sorted(set(categories.tolist()) - {WHOLE_PART}):
-        summaries[category] = summary_of(values[categories == category])
-    return MetricScores(values, summaries)
+        chosen = categories == category
+        summaries[category] = summary_of(scores_by_picture(values[chosen], pictures[chosen]))
+    return MetricScores(values, by_picture, summaries)
 
 
 def _triangle_errors(
@@ -94,9 +107,11 @@ def _triangle_errors(
     """Return how well the maps predict the errors that people's own density predicts."""
     from harness.triangles.maps import BarPrediction, agreement, map_errors
 
+    items_on = grouped_by_picture(part.images)
     bars_on = defaultdict(list)
     for bar in bars:
-        bars_on[bar.image].append(bar)
+        for image in askers_of(bar, items_on[bar.image]):
+            bars_on[image.image].append(bar)
 
     def predict(image: Fixations) -> list[BarPrediction]:
         model = map_of(image)

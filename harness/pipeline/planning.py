@@ -82,17 +82,23 @@ class Planner:
     def for_rescoring(self, parts: Sequence[StoredPart]) -> list[Task]:
         """Return the tasks that bring the rows on these parts up to date from stored maps.
 
-        A derived part gets the rows of its parent's part. If a row's maps are gone, or no longer
-        fit its part, its task needs a run.
+        A derived part gets the rows of its parent's part, and keeps those of the models that were
+        told its own questions. If a row's maps are gone, or no longer fit its part, its task needs
+        a run.
         """
         parts_by_source = defaultdict(list)
         for part in parts:
             parts_by_source[part.source_label].append(part)
+        derived_parts = {part.label: part for part in parts if part.dataset.parent}
         tasks = []
         for entry in entries.latest_entries(self.db):
             if entry.model.origin is Origin.REFERENCE:
                 continue
-            for part in parts_by_source[entry.label]:
+            served = parts_by_source[entry.label]
+            own_part = derived_parts.get(entry.label)
+            if own_part and entry.model.is_told_questions(own_part):
+                served = [own_part]
+            for part in served:
                 task = self._task(entry.model, part, _is_run(entry.prediction))
                 tasks.append(replace(task, follows_entry=entry.id))
         return self.not_yet_shown(tasks)

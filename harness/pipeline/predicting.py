@@ -3,11 +3,14 @@
 import os
 import shutil
 import time
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.core.choices import Device, Output, Rotation, RunnerName
+from harness.core.fixations import Question
 from harness.core.images import find_images, image_shape, stage_images
+from harness.core.questions import Questions, write_questions
 from harness.core.records import Provenance
 from harness.models.assets import stage_assets
 from harness.models.runners.choosing import choose_runner
@@ -47,7 +50,14 @@ class Predictor:
         self.device = choose_device(options.device, submission.manifest, self.runner)
 
     def predict(
-        self, images: Path, ppd: float, maps: Path, log: Path, scratch: Path, label: str
+        self,
+        images: Path,
+        ppd: float,
+        maps: Path,
+        log: Path,
+        scratch: Path,
+        label: str,
+        questions: Questions,
     ) -> Provenance:
         """Run the model on a folder of images, and return a record of how the maps were made.
 
@@ -58,6 +68,8 @@ class Predictor:
             log: The file that gets the model's printed output.
             scratch: A folder for temporary files, on the same disk as `maps`.
             label: What the progress bar calls the images.
+            questions: What a model that reads questions is asked. If there are none, it gets an
+                empty question for each image.
 
         Raises:
             RunError: If the model fails, or does not write a map for every image.
@@ -65,9 +77,14 @@ class Predictor:
         assets = stage_assets(self.submission)
         image_id = self.runner.prepare(self.device)
         base = self.runner.base()
-        shapes = {name: image_shape(path) for name, path in find_images(images).items()}
+        files = find_images(images)
+        shapes = {name: image_shape(path) for name, path in files.items()}
         log.parent.mkdir(parents=True, exist_ok=True)
         with lease(scratch) as folder:
+            if self.submission.manifest.reads_questions:
+                questions = questions or _same_question(files, "")
+                images = _stage_questions(questions, files, folder / "input")
+                shapes = {name: shapes[question.picture] for name, question in questions.items()}
             job = Job(
                 title=f"Running {self.submission.name} on {label} ({self.device})",
                 images=images,
@@ -118,12 +135,18 @@ def predict_folder(
     ppd: float,
     rotation: Rotation | None = None,
     own_resolution: bool = False,
+    question: str = "",
 ) -> Provenance:
     """Write the model's maps for any folder of images into `out`, and return how they were made.
 
     No workspace is used. The model sees copies of the images, and nothing else of their folder.
     Log densities are brought to their images' size, unless they are to keep their `own_resolution`.
+    A model that reads questions is asked the same `question` about each image.
     """
+    if question and not predictor.submission.manifest.reads_questions:
+        raise HarnessError(
+            f"{predictor.submission.name} does not read questions. Leave out --question."
+        )
     files = find_images(images)
     if out.resolve() == images.resolve():
         raise HarnessError("The maps would overwrite the images. Give --out another folder.")
@@ -136,7 +159,15 @@ def predict_folder(
         list(track(stage_images(files, staged, rotation), "Reading the images", len(files)))
         share_with_containers(staged)
         label = f"{len(files):,} images"
-        provenance = predictor.predict(staged, ppd, maps, scratch / "log", scratch / "run", label)
+        provenance = predictor.predict(
+            staged,
+            ppd,
+            maps,
+            scratch / "log",
+            scratch / "run",
+            label,
+            _same_question(files, question),
+        )
         if predictor.submission.manifest.output is Output.LOG_DENSITY and not own_resolution:
             _resize_log_densities(maps, staged)
         maps_in_folder(maps, files).copy_to(out)
@@ -158,6 +189,20 @@ def _resize_log_densities(folder: Path, images: Path) -> None:
         if fitted is not values:
             path.unlink()
             np.save(folder / f"{name}.npy", fitted)
+
+
+def _same_question(images: Iterable[str], text: str) -> Questions:
+    return {name: Question(name, text) for name in images}
+
+
+def _stage_questions(questions: Questions, files: Mapping[str, Path], folder: Path) -> Path:
+    """Create and return the input folder of a model that reads questions."""
+    folder.mkdir()
+    for picture in {question.picture for question in questions.values()}:
+        shutil.copyfile(files[picture], folder / files[picture].name)
+    write_questions(questions, files, folder)
+    share_with_containers(folder)
+    return folder
 
 
 def _end_of_log(log: Path) -> str:

@@ -30,7 +30,7 @@ def add_and_rescore(store: Store, request: Request) -> Change:
     for name in sorted({info.name for info in new_versions if info.parent == request.name}):
         note(f"{name} has a new version, since it is derived from {request.name}.")
         _score_stored_maps(store, name)
-    if change is Change.NEW_VERSION:
+    if new_versions:
         with store.database.read() as db:
             lost_rows = rows_before - shown_rows(db)
         _note_lost_rows(lost_rows, request.name)
@@ -54,7 +54,8 @@ def derive_and_score(store: Store, derivation: Derivation, source: str) -> Chang
         ]
     if missing:
         note(
-            "These rows are missing, since their stored maps are gone or could not be scored: "
+            "These rows are missing, since their stored maps are gone, could not be scored or "
+            "were made without these questions: "
             f"{some_of(missing, MAX_ROWS_NAMED)}. Submit those models again."
         )
     return change

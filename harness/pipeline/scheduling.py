@@ -72,7 +72,7 @@ class Scheduler:
         builds: dict[str, Future[Any]] = {}
         for task in sorted(tasks, key=lambda task: task.needs_run):
             name = task.model.name
-            if task.needs_run and task.part.dataset.parent:
+            if task.needs_run and task.part.dataset.parent and not task.is_told_questions:
                 self._awaiting_run[name, task.part.source_label].append(task)
             elif task.needs_run and self.pool.builds and self.submissions[name].dockerfile:
                 # An author's build may take all its time, so the other models run meanwhile.

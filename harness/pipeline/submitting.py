@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from harness.core.choices import Origin, Output, PartName, Rotation
 from harness.core.fixations import Shape
 from harness.core.records import Provenance, StoredPart
-from harness.models.manifest import DESCRIPTIVE_KEYS, ModelCard
+from harness.models.manifest import ModelCard
 from harness.models.submission import Submission, check_name_is_free
 from harness.pipeline.planning import RunRequirements
 from harness.pipeline.predicting import Predictor, RunOptions
@@ -62,6 +62,7 @@ def submit(
     """Run, score and rank a model on each part. Current maps and scores are reused.
 
     A set and those that are derived from it share one run, and all get a row, whichever is chosen.
+    A model that reads questions also runs on each of those sets that is scored by question.
     """
     store.settings.check_caps(submission.manifest)
     _note_unknown_training_sets(store, submission.manifest)
@@ -71,7 +72,7 @@ def submit(
     wanted = RunRequirements(
         predictor.runner.base(), predictor.runner.isolated, options.device, rerun
     )
-    for part in _parts_to_run_on(store, parts):
+    for part in _parts_to_run_on(store, parts, submission.manifest.reads_questions):
         # Parts with the same images share a run, so each is planned after the one before it.
         with recorder.planner() as planner:
             (task,) = planner.for_submission(submission, [part], wanted)
@@ -89,6 +90,7 @@ def submit_maps(
 ) -> None:
     """Copy the maps in a folder or archive into the workspace, and rank them on each part."""
     from harness.readers.maps.sources import open_maps
+    from harness.store.details import load_scored_images
     from harness.store.part_files import load_fixations
 
     check_name_is_free(card.name)
@@ -96,16 +98,19 @@ def submit_maps(
     _note_unknown_training_sets(store, card)
     recorder = Recorder(store)
     workspace = store.workspace
-    model = version_from(
-        card, digest(card.model_dump(exclude=DESCRIPTIVE_KEYS)), Origin.PRECOMPUTED
-    )
+    version = digest(card.model_dump(include={"name", "output", "trained_on"}))
+    if card.reads_questions:
+        version = digest(version, "reads questions")
+    model = version_from(card, version, Origin.PRECOMPUTED)
     with store.database.read() as db:
         earlier_title = entries.latest_title(db, card.name)
     model = replace(model, title=card.title or earlier_title or card.name)
     recorder.describe([model])
-    for part in _parts_to_run_on(store, parts):
+    parts = _with_questions(parts) if card.reads_questions else _parts_to_run_on(store, parts)
+    load_images = load_scored_images if card.reads_questions else load_fixations
+    for part in parts:
         draft = store.scratch / f"maps-{part.id}"
-        shapes = {image.image: image.shape for image in load_fixations(workspace, part)}
+        shapes = {image.image: image.shape for image in load_images(workspace, part)}
         with open_maps(source, shapes, rotation) as maps:
             maps.copy_to(draft)
             if stretch:
@@ -119,7 +124,11 @@ def submit_maps(
 
 def run_task(workspace: Workspace, predictor: Predictor, task: Task) -> Provenance:
     """Run the model on a started task's images, and return how the maps were made."""
+    from harness.core.questions import questions_of
+    from harness.store.details import load_scored_images
+
     assert task.prediction is not None
+    items = load_scored_images(workspace, task.part) if task.is_told_questions else []
     return predictor.predict(
         workspace.stimuli(task.part.stimuli_digest),
         task.part.dataset.ppd,
@@ -127,6 +136,7 @@ def run_task(workspace: Workspace, predictor: Predictor, task: Task) -> Provenan
         workspace.log(task.prediction),
         workspace.scratch,
         task.part.label,
+        questions_of(items),
     )
 
 
@@ -149,9 +159,26 @@ def add_reference_rows(recorder: Recorder, part: StoredPart) -> None:
             score_and_enter(recorder, task)
 
 
-def _parts_to_run_on(store: Store, parts: Sequence[StoredPart]) -> list[StoredPart]:
+def _parts_to_run_on(
+    store: Store, parts: Sequence[StoredPart], reads_questions: bool = False
+) -> list[StoredPart]:
     with store.database.read() as db:
-        return source_parts(db, parts)
+        sources = source_parts(db, parts)
+        derived = [part for part in current_parts(db) if part.dataset.parent]
+    if not reads_questions:
+        return sources
+    labels = {part.label for part in sources}
+    return sources + [part for part in derived if part.questions and part.source_label in labels]
+
+
+def _with_questions(parts: Sequence[StoredPart]) -> list[StoredPart]:
+    chosen = [part for part in parts if part.dataset.by_question]
+    if not chosen:
+        raise HarnessError(
+            "--reads-questions needs a data set that is scored by question. Make one with "
+            "`harness dataset derive --by-question`, and name it with --dataset."
+        )
+    return chosen
 
 
 def _stretch_copies(

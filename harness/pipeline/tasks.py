@@ -40,6 +40,11 @@ class Task:
         return self.prediction is None and self.model.origin is not Origin.REFERENCE
 
     @property
+    def is_told_questions(self) -> bool:
+        """Whether the model makes a map for each question, and so needs a run on this very part."""
+        return self.model.is_told_questions(self.part)
+
+    @property
     def needs_scoring(self) -> bool:
         """Whether any metric has yet to be computed."""
         return self.evaluation is None or bool(self.missing_metrics)

@@ -53,6 +53,8 @@ class FixationData:
     """What became of the input rows, or None if each of them was one fixation."""
     showings: int | None = None
     """The number of showings with fixations, or None if each observer saw an image once."""
+    ids: dict[str, str] = field(default_factory=dict)
+    """The id that a published data set gives each image, if that is not its name."""
 
     def shape_of(self, image: str) -> Shape:
         """Return the height and width of the named image, as viewers saw it."""

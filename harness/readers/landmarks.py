@@ -16,7 +16,7 @@ from harness.support.errors import HarnessError, some_of
 
 COORDINATES = [f"{landmark}_{axis}" for landmark in LANDMARKS for axis in "xy"]
 REQUIRED = ["image", "bar", *COORDINATES]
-OPTIONAL = ["units_per_px", "value"]
+OPTIONAL = ["units_per_px", "value", "question"]
 
 
 def read_landmarks(path: Path, data: FixationData) -> list[Bar]:
@@ -28,6 +28,7 @@ def read_landmarks(path: Path, data: FixationData) -> list[Bar]:
     (units_per_px,) = read_numbers(columns, ["units_per_px"])
     (values,) = read_numbers(columns, ["value"])
     image_of_name = match_names(columns.cells["image"], data.files)
+    fixations_on = {fixations.image: fixations for fixations in data.images}
     bars: dict[tuple[str, str], Bar] = {}
     for row, written_image in enumerate(columns.cells["image"]):
         if not written_image:
@@ -49,7 +50,13 @@ def read_landmarks(path: Path, data: FixationData) -> list[Bar]:
             ruler=ruler,
             units_per_px=_none_if_nan(units_per_px[row]),
             value=_none_if_nan(values[row]),
+            question=columns.cells["question"][row],
         )
+        if bar.question and image in fixations_on:
+            asked = sorted(set(fixations_on[image].details.get("question", [])) - {""})
+            if asked and bar.question not in asked:
+                known = f"The questions on {image} are {some_of(list(map(repr, asked)))}."
+                raise columns.error(row, f"no one was asked {bar.question!r}. {known}")
         if problem := bar.problem_on(data.shape_of(image)):
             raise columns.error(row, f"{problem}.")
         bars[image, name] = bar
@@ -59,8 +66,8 @@ def read_landmarks(path: Path, data: FixationData) -> list[Bar]:
 def fixations_by_bar(bars: Sequence[Bar], data: FixationData) -> list[tuple[Bar, Fixations]]:
     """Return each bar with the fixations that were made while people read it.
 
-    Those are the fixations whose `bar` column names the bar. If no fixation on the image names a
-    bar, each of its bars gets all of the image's fixations.
+    Those are the fixations whose `bar` column names the bar, or else those that were made for the
+    bar's question. Without either, each of an image's bars gets all of its fixations.
     """
     fixations_on = {fixations.image: fixations for fixations in data.images}
     bar_names: dict[str, set[str]] = {}
@@ -77,6 +84,8 @@ def fixations_by_bar(bars: Sequence[Bar], data: FixationData) -> list[tuple[Bar,
                     f"its landmarks have only {some_of(sorted(bar_names[bar.image]))}."
                 )
             fixations = fixations.where(fixations.details["bar"] == bar.name)
+        elif bar.question and "question" in fixations.details:
+            fixations = fixations.where(fixations.details["question"] == bar.question)
         pairs.append((bar, fixations))
     return pairs
 

@@ -26,7 +26,11 @@ def dataset_details_report(workspace: Workspace, parts: Sequence[StoredPart]) ->
     """Return the table of one data set's parts, with its description and what was recorded."""
     report = datasets_report(parts)
     info = parts[0].dataset
-    whole_set = replace(parts[0], images=sum(part.images for part in parts))
+    whole_set = replace(
+        parts[0],
+        images=sum(part.images for part in parts),
+        questions=sum(part.questions for part in parts),
+    )
     fixations = sum(part.fixations for part in parts)
     (table,) = report.tables()
     table.title = info.title

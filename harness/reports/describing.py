@@ -13,6 +13,7 @@ MARKS = {
     "not isolated": "it ran as a local process, which could have read the fixations",
     "precomputed": "its maps were handed in, and not made here",
     "trained on this part": "it is shown apart, and is not ranked",
+    "told the question": "it made a map for each question, and other models one for each picture",
     "outdated": "an earlier scorer scored it, and `harness nightly` will score it again",
     "was open": "it is not ranked, since some of this part's pictures have been in an open part",
     "unlisted": "it has not been published yet, and is not ranked",
@@ -37,8 +38,9 @@ def part_title(part: StoredPart) -> str:
 def conditions(part: StoredPart) -> str:
     """Return the part's size, task, viewing time and scale as one phrase."""
     info = part.dataset
+    questions = f"{part.questions:,} questions on " if part.questions else ""
     facts = [
-        f"{part.images:,} {info.domain} images",
+        f"{questions}{part.images:,} {info.domain} images",
         info.task or "task not recorded",
         f"{info.viewing_s:g} s each" if info.viewing_s else "viewing time not recorded",
         f"{info.ppd:g} px per degree",
@@ -51,6 +53,10 @@ def dataset_notes(info: DatasetInfo) -> list[str]:
     notes = []
     if info.parent:
         notes.append(f"{info.name} is derived from {info.parent}: {info.derivation}.")
+    if info.by_question:
+        notes.append(
+            f"On {info.name}, means are over questions, and errors and tests are over pictures."
+        )
     if info.kind is Kind.SIMULATED:
         notes.append(
             f"The viewers of {info.name} are simulated: this says nothing about real people."

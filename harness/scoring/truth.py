@@ -1,7 +1,6 @@
 """The ground truth that a map is scored against: its image's fixations, and the other images'."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.fixations import Fixations, Shape
+from harness.core.questions import grouped_by_picture
 from harness.scoring.centre_prior import CentrePrior
 from harness.scoring.density import fixation_density
 from harness.scoring.kernels.pooling import count_fixations
@@ -51,9 +51,7 @@ class Part:
             )
         self.images = images
         self.sigma_px = sigma_px
-        self._items: dict[str, list[Fixations]] = defaultdict(list)
-        for image in images:
-            self._items[image.picture].append(image)
+        self._items = grouped_by_picture(images)
         self._pictures = {name: _together(items) for name, items in self._items.items()}
         self.pictures = list(self._pictures.values())
         """All the fixations on each picture. Without questions, these are the `images`."""

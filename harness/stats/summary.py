@@ -50,6 +50,28 @@ def summarise_held_out(values: ArrayLike) -> Summary:
     return _summarise(values, FEWEST_FOR_HELD_OUT_BOOTSTRAP)
 
 
+def scores_by_picture(values: Floats, pictures: ArrayLike) -> Floats:
+    """Return one score for each picture, from its items' scores, in the order of first appearance.
+
+    Items of one picture are not independent, so intervals and tests must treat the picture as one
+    observation. If all pictures have equally many items, a picture's score is the mean of its
+    items'. Otherwise its distance from the overall mean is weighted by their number. The result's
+    mean is then still the mean over items, and its standard error is the cluster-robust one.
+    """
+    _, first_items, picture_of_item = np.unique(pictures, return_index=True, return_inverse=True)
+    if len(first_items) == len(values):
+        return values
+    has_score = ~np.isnan(values)
+    scores = np.full(len(first_items), np.nan)
+    if has_score.any():
+        mean = values[has_score].mean()
+        counts = np.bincount(picture_of_item, has_score)
+        deviations = np.bincount(picture_of_item, np.where(has_score, values - mean, 0))
+        scored = counts > 0
+        scores[scored] = mean + deviations[scored] / counts[scored].mean()
+    return scores[np.argsort(first_items)]
+
+
 def _summarise(values: ArrayLike, fewest_for_bootstrap: int) -> Summary:
     scores = np.asarray(values, float)
     scores = scores[~np.isnan(scores)]

@@ -212,7 +212,12 @@ def _gives_same_scores(
 
 def _digests(parts: Sequence[PartContent]) -> dict[PartName, tuple[str | None, ...]]:
     return {
-        part.name: (part.stimuli_digest, part.fixations_digest, part.landmarks_digest)
+        part.name: (
+            part.stimuli_digest,
+            part.fixations_digest,
+            part.landmarks_digest,
+            part.items_digest,
+        )
         for part in parts
     }
 
@@ -238,6 +243,8 @@ def _stored_part(row: Mapping[str, Any], dataset_row: Mapping[str, Any]) -> Stor
         details_digest=row["details_digest"],
         landmarks_digest=row["landmarks_digest"],
         listing_digest=row["listing_digest"],
+        questions_digest=row["questions_digest"],
+        questions=row["questions"],
         images=row["images"],
         fixations=row["fixations"],
         observers=row["observers"],
@@ -263,4 +270,5 @@ def _dataset_info(row: Mapping[str, Any]) -> DatasetInfo:
         show_pictures=bool(row["show_pictures"]),
         parent=row["parent"],
         derivation=row["derivation"],
+        by_question=bool(row["by_question"]),
     )

@@ -1,7 +1,7 @@
 """This module writes, reads and digests the file that holds a part's `SHOWING_DETAILS`.
 
-No score depends on these details, so they lie beside the fixations in a file of their own. Scoring
-never reads it, and a part can gain it without becoming a new version.
+These details lie beside the fixations in a file of their own. Unless a set is scored by question,
+scoring never reads it, and a part can gain it without becoming a new version.
 
 The file is an `.npz` with an array for each detail that was recorded, in the order of the part's
 fixations. Each text is stored once: `question_texts` holds the different questions, and `question`
@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.fixations import SHOWING_DETAILS, Fixations
+from harness.core.questions import split_by_question
 from harness.core.records import StoredPart
 from harness.core.subsets import UNKNOWN, is_recorded
 from harness.store.part_files import explaining_read_errors, load_fixations, split_by_image
@@ -86,6 +87,13 @@ def load_with_details(workspace: Workspace, part: StoredPart) -> list[Fixations]
         replace(image, details=details)
         for image, details in zip(images, details_by_image, strict=True)
     ]
+
+
+def load_scored_images(workspace: Workspace, part: StoredPart) -> list[Fixations]:
+    """Return what gets a score of its own: the part's items if it has any, or else its images."""
+    if part.dataset.by_question:
+        return split_by_question(load_with_details(workspace, part))
+    return load_fixations(workspace, part)
 
 
 def _values_of(image: Fixations, detail: str) -> NDArray[Any]:

@@ -29,7 +29,9 @@ class MetricScores:
     """One metric's scores on a part."""
 
     values: Floats
-    """One score for each image. It is NaN where the metric is undefined."""
+    """One score for each image or item. It is NaN where the metric is undefined."""
+    by_picture: Floats
+    """The scores that tests compare, from `scores_by_picture`."""
     summaries: dict[str, Summary]
     """The summary of each category, and of the `WHOLE_PART`."""
 
@@ -48,7 +50,8 @@ class Evaluation:
 def evaluation_key(model: ModelVersion, part: StoredPart, prediction: int | None) -> str:
     """Return the digest of all that the scores of this run on this part depend on."""
     truth = (part.fixations_digest, part.landmarks_digest, part.dataset.sigma_px, part.dataset.ppd)
-    return digest(model.version, prediction, truth, revision.REVISION)
+    items = [part.items_digest] if part.items_digest else []
+    return digest(model.version, prediction, truth, revision.REVISION, *items)
 
 
 def find_evaluation(db: Connection, key: str) -> int | None:
@@ -93,7 +96,7 @@ def _add_scores(
         if not math.isnan(value)
     ]
     insert_rows(db, schema.image_scores, image_scores)
-    vector = scores.values.astype("<f8").tobytes()
+    vector = scores.by_picture.astype("<f8").tobytes()
     insert_rows(db, schema.score_vectors, [(evaluation, *metric, vector)])
     higher_is_better = find_metric(*metric).higher_is_better
     summaries = [

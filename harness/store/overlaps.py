@@ -14,8 +14,9 @@ from harness.core.images import find_images, picture_digest, read_rgb
 from harness.core.records import StoredPart
 from harness.store import history, identity, schema
 from harness.store.datasets import all_parts, current_parts
+from harness.store.details import load_scored_images
 from harness.store.history import ListedImage, Listing
-from harness.store.part_files import list_images, load_fixations, load_landmarks
+from harness.store.part_files import list_images, load_landmarks
 from harness.store.publishing import record_publication
 from harness.store.trained_on import refresh_trained_on
 from harness.store.workspace import Workspace
@@ -89,7 +90,7 @@ def _add_missing_listings(db: Connection, workspace: Workspace) -> bool:
         try:
             if part.stimuli_digest not in pictures_by_folder:
                 pictures_by_folder[part.stimuli_digest] = _picture_digests(workspace, part)
-            fixations = load_fixations(workspace, part)
+            fixations = load_scored_images(workspace, part)
             bars = load_landmarks(workspace, part)
             images = list_images(fixations, pictures_by_folder[part.stimuli_digest], bars)
         except (HarnessError, KeyError):

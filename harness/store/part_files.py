@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from harness.core.bars import Bar
 from harness.core.fixations import Fixations
+from harness.core.questions import askers_of, grouped_by_picture
 from harness.core.records import PartContent, StoredPart
 from harness.store.history import ListedImage
 from harness.store.workspace import Workspace
@@ -122,13 +123,15 @@ def list_images(
 ) -> list[ListedImage]:
     """Return the digests and counts that the workspace's history keeps of each image.
 
-    `pictures` maps each image's name to the digest of its pixels.
+    `pictures` maps each image's name to the digest of its pixels. If `images` are items, those of
+    one picture are listed as one image.
     """
     bars_by_image = defaultdict(list)
     for bar in bars:
         bars_by_image[bar.image].append(bar)
     return [
-        _listed_image(image, pictures[image.image], bars_by_image[image.image]) for image in images
+        _listed_image(items, pictures[name], bars_by_image[name])
+        for name, items in grouped_by_picture(images).items()
     ]
 
 
@@ -172,14 +175,18 @@ def _details_by_image(arrays: Mapping[str, NDArray[Any]]) -> list[dict[str, NDAr
     return details_by_image
 
 
-def _listed_image(image: Fixations, picture_digest: str, bars: Sequence[Bar]) -> ListedImage:
-    fixated_pixels = np.sort(image.pixels()).astype("<i8")
+def _listed_image(
+    items: Sequence[Fixations], picture_digest: str, bars: Sequence[Bar]
+) -> ListedImage:
+    fixated_pixels = np.concatenate([np.sort(item.pixels()) for item in items]).astype("<i8")
+    observers = [len(set(item.observer.tolist())) for item in items if item.observer is not None]
+    asked_bars = [bar for bar in bars if askers_of(bar, items)]
     return ListedImage(
-        name=image.image,
+        name=items[0].picture,
         picture=picture_digest,
         fixations=short_digest(hashlib.sha256(fixated_pixels.tobytes()).hexdigest()),
-        fixation_count=len(image),
-        observers=0 if image.observer is None else len(set(image.observer.tolist())),
-        category=image.category,
-        bars=short_digest(digest(landmarks_text(bars))) if bars else "",
+        fixation_count=len(fixated_pixels),
+        observers=max(observers, default=0),
+        category=items[0].category,
+        bars=short_digest(digest(landmarks_text(asked_bars))) if asked_bars else "",
     )

@@ -119,7 +119,8 @@ def _key(model: ModelVersion, part: StoredPart) -> str:
     """Return the digest of all that a run's maps depend on."""
     # Only a model that the harness runs is told the pixels per degree.
     ppd = None if model.origin is Origin.PRECOMPUTED else part.dataset.ppd
-    return digest(model.version, part.stimuli_digest, ppd)
+    questions = [part.questions_digest] if model.is_told_questions(part) else []
+    return digest(model.version, part.stimuli_digest, ppd, *questions)
 
 
 def _set(db: Connection, prediction: int, **values: object) -> None:

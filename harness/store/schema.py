@@ -85,6 +85,7 @@ datasets = Table(
     Column("options", JSON, nullable=False),  # What it was added with, for when it is added again
     Column("parent", Text),  # The name of the set that it is derived from, if it is derived
     Column("derivation", Text, nullable=False),  # Which of the parent's fixations it has, in words
+    Column("by_question", Boolean, nullable=False),  # Whether each question is scored on its own
     UniqueConstraint("name", "version"),
     sqlite_autoincrement=True,
 )
@@ -103,7 +104,9 @@ parts = Table(
     Column("details_digest", Text),
     Column("landmarks_digest", Text),
     Column("listing_digest", Text),
-    # These four are counts.
+    Column("questions_digest", Text),  # NULL unless the set is scored by question
+    # These five are counts.
+    Column("questions", Integer, nullable=False),
     Column("images", Integer, nullable=False),
     Column("fixations", Integer, nullable=False),
     Column("observers", Integer, nullable=False),
@@ -129,6 +132,9 @@ model_versions = Table(
     Column("licence", Text, nullable=False),
     Column("output", Text, nullable=False),  # map or log-density
     Column("trained_on", JSON, nullable=False),  # The sets and parts that its author declares
+    Column("reads_questions", Boolean, nullable=False),
+    Column("paper_url", Text, nullable=False),
+    Column("code_url", Text, nullable=False),
     UniqueConstraint("name", "version"),
     sqlite_autoincrement=True,
 )
@@ -195,7 +201,8 @@ evaluations = Table(
     sqlite_autoincrement=True,
 )
 
-# Each row is one image's score by one metric. An undefined score has no row.
+# Each row is one image's score by one metric, or one item's in a set that is scored by question.
+# An undefined score has no row.
 image_scores = Table(
     "image_scores",
     metadata,
@@ -215,7 +222,7 @@ score_vectors = Table(
     _foreign_key("evaluation_id", "evaluations", primary_key=True),
     Column("protocol", Text, primary_key=True),
     Column("metric", Text, primary_key=True),
-    # Little-endian numbers in the order of the part's images, with NaN for an undefined score
+    # Little-endian numbers, one for each of the part's pictures, with NaN for an undefined score
     Column("float64s", LargeBinary, nullable=False),
     sqlite_with_rowid=True,
 )

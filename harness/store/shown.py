@@ -30,6 +30,7 @@ class Entry:
     listed: bool
     outdated: bool
     was_open: bool
+    told_question: bool
     scores: dict[str, Summary] = field(default_factory=dict)
     """The summary of each metric, by its name."""
     rank: int | None = None
@@ -46,6 +47,7 @@ class Entry:
     def marks(self) -> list[str]:
         """The caveats that every table must print beside the model's name."""
         applies = {
+            "told the question": self.told_question,
             "outdated": self.outdated,
             "was open": self.was_open,
             "unlisted": not self.listed,
@@ -71,7 +73,7 @@ def entries_on(
     found = rows(
         db,
         """SELECT id, evaluation_id, prediction_id, model, title, team, origin, isolated,
-                  trained_on_part, listed, outdated, was_open
+                  trained_on_part, listed, outdated, was_open, told_question
            FROM current_entries WHERE part_id = :part AND (listed OR :unlisted)
            ORDER BY model""",
         part=part.id,
@@ -93,7 +95,7 @@ def entries_on(
 def image_scores_of(
     db: Connection, entries: Sequence[Entry], protocol: ProtocolName, metric: str
 ) -> dict[str, Floats]:
-    """Return each model's score on every image. The entries must be on the same part."""
+    """Return each model's score on every picture. The entries must be on the same part."""
     models = {entry.evaluation_id: entry.model for entry in entries}
     found = db.exec_driver_sql(
         f"""SELECT evaluation_id, float64s FROM score_vectors

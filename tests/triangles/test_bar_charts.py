@@ -13,8 +13,9 @@ from PIL import Image
 from harness import HarnessError, bars_from_matplotlib, edge_errors, expected_errors, shortest_bar
 from harness.datasets.demo import reader_spread_px
 from harness.scoring.truth import GroundTruth, Part
+from harness.store.details import load_scored_images
 from harness.store.opening import stored_parts
-from harness.store.part_files import load_fixations, load_landmarks
+from harness.store.part_files import load_landmarks
 from harness.store.workspace import Workspace
 
 HEADER = "image,bar,base_x,base_y,tip_x,tip_y,ruler_x,ruler_y,units_per_px,value\n"
@@ -81,11 +82,11 @@ def test_the_human_density_has_no_gap_and_a_flat_map_no_cluster(cli):
     workspace = Workspace(cli.home)
     parts = stored_parts(workspace, ["demo-charts"])
     stored = next(part for part in parts if part.name == "held-out")
-    part = Part(load_fixations(workspace, stored), stored.dataset.sigma_px)
+    part = Part(load_scored_images(workspace, stored), stored.dataset.sigma_px)
     Path("maps").mkdir()
     for image in part.images:
         np.save(f"maps/{image.image}.npy", GroundTruth(part, image).density)
-    cli("submit", "oracle", "--maps", "maps", "--dataset", "demo-charts")
+    cli("submit", "oracle", "--maps", "maps", "--dataset", "demo-charts", "--reads-questions")
     rows = cli.rows("leaderboard", "triangles")
     value = {(row["model"], row["metric"]): float(row["value"] or "nan") for row in rows}
     assert value["oracle", "ruler_gap_px"] == value["oracle", "length_gap_px"] == 0

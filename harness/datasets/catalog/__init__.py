@@ -98,6 +98,8 @@ class CatalogSet(Record):
     """The number of its images that have fixations."""
     open_images: int = Field(default=0, ge=0)
     """How many images, from the first by name, are open. The rest are held out."""
+    open_ids: tuple[str, ...] = ()
+    """The ids of the open images, if the layout has ids. They take the place of `open_images`."""
     archives: tuple[Archive, ...] = ()
     digests: Digests = Digests()
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from harness.core.images import find_images, without_image_suffix
@@ -58,7 +59,8 @@ def read(source: Source) -> FixationData:
         indices[chart, observer] = recorded_numbers(rows, INDEX)
     absent = set(chart_of_id.values()) - files.keys()
     data = from_viewings(files, viewings, source.rotation, absent=absent)
-    return with_recorded_indices(data, indices)
+    ids = {chart: image_id for image_id, chart in chart_of_id.items()}
+    return with_recorded_indices(replace(data, ids=ids), indices)
 
 
 def _fixation_rows(path: Path) -> Columns:

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from harness.core.choices import Output, PartName
-from harness.core.fixations import Shape
+from harness.core.fixations import Fixations
 from harness.core.images import find_images, read_rgb
 from harness.core.records import StoredPart
 from harness.readers.maps.decoding import DECODERS, read_map
 from harness.reports.describing import dataset_title
 from harness.scoring.scorer import at_image_size
 from harness.scoring.truth import GroundTruth, Part
-from harness.store.part_files import load_fixations
+from harness.store.details import load_scored_images
 from harness.store.workspace import Workspace
 
 IMAGES_PER_SET = 2
@@ -34,7 +34,6 @@ class Examples:
     def __init__(self, workspace: Workspace, parts: Sequence[StoredPart], folder: Path) -> None:
         self.workspace = workspace
         self.folder = folder
-        self._shapes: dict[tuple[str, str], Shape] = {}
         self.strips = {
             part.dataset.name: self._save_images(part)
             for part in parts
@@ -54,33 +53,34 @@ class Examples:
         shown = [(dataset, run) for dataset, run in runs if dataset in self.strips]
         for dataset, run in shown[:SETS_PER_MODEL]:
             for number, (image, strip) in enumerate(self.strips[dataset].items()):
-                paths = (self.workspace.maps(run) / f"{image}{suffix}" for suffix in DECODERS)
+                # A model that was told the questions has a map for the item, and others for its
+                # picture.
+                names = (image.image, image.picture)
+                files = (f"{name}{suffix}" for name in names for suffix in DECODERS)
+                paths = (self.workspace.maps(run) / file for file in files)
                 path = next(filter(Path.exists, paths), None)
                 if path is None:
                     continue
                 values = read_map(path).astype(float)
                 if output is Output.LOG_DENSITY:
-                    values = at_image_size(values, self._shapes[dataset, image], output)
+                    values = at_image_size(values, image.shape, output)
                     values = np.exp(values - values.max())
                 picture = self._save_map(values, f"{dataset}+{number}+{model}")
                 found.append([*strip, (picture, model)])
         return found
 
-    def _save_images(self, stored: StoredPart) -> dict[str, Strip]:
-        """Save the part's first images and their fixation densities, and return them by name."""
-        images = load_fixations(self.workspace, stored)[:IMAGES_PER_SET]
+    def _save_images(self, stored: StoredPart) -> dict[Fixations, Strip]:
+        """Save the part's first images and their fixation densities, and return their strips."""
+        images = load_scored_images(self.workspace, stored)[:IMAGES_PER_SET]
         part = Part(images, stored.dataset.sigma_px)
         files = find_images(self.workspace.stimuli(stored.stimuli_digest))
         strips = {}
         for number, image in enumerate(images):
-            self._shapes[stored.dataset.name, image.image] = image.shape
             name = f"{stored.dataset.name}+{number}"
-            stimulus = self._save(read_rgb(files[image.image]), name)
+            stimulus = self._save(read_rgb(files[image.picture]), name)
             density = self._save_map(GroundTruth(part, image).density, f"{name}-fixations")
-            strips[image.image] = [
-                (stimulus, dataset_title(stored.dataset)),
-                (density, "fixations"),
-            ]
+            caption = f"fixations for “{image.question.text}”" if image.question else "fixations"
+            strips[image] = [(stimulus, dataset_title(stored.dataset)), (density, caption)]
         return strips
 
     def _save_map(self, values: NDArray[Any], name: str) -> str:
