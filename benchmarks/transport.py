@@ -27,7 +27,7 @@ def against_pot(inputs: Inputs) -> Iterator[Measurement]:
     import ot
 
     pairs = list(_map_and_density_pairs(inputs))
-    for grid, target in (((34, 60), 15), ((19, 25), 4)):
+    for grid, target in (((34, 60), 30), ((19, 25), 4)):
         grid_name = f"{grid[0]}x{grid[1]}"
         cells = np.indices(grid).reshape(2, -1).T
         costs = cdist(cells, cells)

@@ -30,6 +30,8 @@ TOTAL_MASS = 2**56
 MAX_CELLS_WITHOUT_GUESS = 64
 """With more sources and sinks than this, the problem is solved at half the resolution first."""
 ARCS_PER_CELL = 7
+FIRST_BOUND = 0.3
+"""The first arcs are chosen among those whose guessed reduced cost is below this many cells."""
 
 
 class Cells(NamedTuple):
@@ -71,7 +73,7 @@ def _solve(surplus: NDArray[np.int64]) -> Solution:
     sources, sinks = _split(Cells(y, x, potential=guess), source_count)
     if len(cells) > MAX_CELLS_WITHOUT_GUESS:
         _guess_potentials(surplus, sources, sinks)
-    arcs = _promising_arcs(sources, sinks, ARCS_PER_CELL, np.inf)
+    arcs = _promising_arcs(sources, sinks, ARCS_PER_CELL, FIRST_BOUND)
 
     # The way through the root is made dearer than any real arc, so in the end no mass takes it.
     root_cost = 2.0 * sum(surplus.shape)
@@ -124,25 +126,35 @@ def _halve(surplus: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 @vector_kernel
-def _prices_from(y: float, x: float, targets: Cells, prices: Floats) -> float:
-    """Fill `prices` with each target's distance from (y, x) plus its potential; return the least.
-
-    An arc's reduced cost is its sink's price less its source's potential.
-    """
-    least = 1e300  # A vector kernel must not meet infinity.
-    for j in range(len(prices)):
-        price = np.sqrt((targets.y[j] - y) ** 2 + (targets.x[j] - x) ** 2) + targets.potential[j]
-        prices[j] = price
-        least = price if price < least else least
-    return least
-
-
-@kernel
 def _set_highest_potentials(cells: Cells, targets: Cells) -> None:
-    """Give the cells the highest potentials at which no arc from them to a target saves cost."""
-    prices = np.empty(len(targets.y))
+    """Give the cells the highest potentials at which no arc from them to a target saves cost.
+
+    These potentials are only a guess, so single precision will do.
+    """
+    target_y, target_x = targets.y.astype(np.float32), targets.x.astype(np.float32)
+    # No price is negative then, so their bits have the order of the prices. A minimum of integers
+    # is vectorised, and one of floats is not.
+    lowest_potential = targets.potential.min()
+    target_potential = (targets.potential - lowest_potential).astype(np.float32)
     for i in range(len(cells.y)):
-        cells.potential[i] = _prices_from(cells.y[i], cells.x[i], targets, prices)
+        y, x = np.float32(cells.y[i]), np.float32(cells.x[i])
+        least_bits = np.int32(np.iinfo(np.int32).max)
+        for j in range(len(target_y)):
+            down, across = target_y[j] - y, target_x[j] - x
+            price = np.float32(np.sqrt(down * down + across * across) + target_potential[j])
+            least_bits = min(least_bits, price.view(np.int32))
+        cells.potential[i] = np.int32(least_bits).view(np.float32) + lowest_potential
+
+
+@vector_kernel
+def _mark_sinks(y: float, x: float, budget: float, sinks: Cells, marks: NDArray[np.uint8]) -> None:
+    """Mark the sinks whose distance from (y, x) plus their potential is below `budget`.
+
+    It compares squares, because a square root would take longer than all the rest.
+    """
+    for j in range(len(sinks.y)):
+        reach = budget - sinks.potential[j]
+        marks[j] = (sinks.y[j] - y) ** 2 + (sinks.x[j] - x) ** 2 < reach * abs(reach)
 
 
 @kernel
@@ -153,36 +165,45 @@ def _promising_arcs(sources: Cells, sinks: Cells, per_cell: int, bound: float) -
     of their index, and the best of each group is taken.
     """
     source_count, sink_count = len(sources.y), len(sinks.y)
-    # `partner` has a row for each group, and a column for each source and then each sink.
+    # These have a row for each group, and a column for each source and then each sink.
     partner = np.full((per_cell, source_count + sink_count), NONE, np.int32)
-    lowest_cost = np.full((per_cell, sink_count), bound)
-    prices = np.empty(sink_count)
+    lowest_cost = np.full(partner.shape, np.inf)
+    group_of_sink = (np.arange(sink_count) % per_cell).astype(np.uint32)
+    marks = np.zeros(8 * (sink_count // 8 + 1), np.uint8)
+    marked = np.empty(len(marks), np.uint32)
     for source in range(source_count):
-        potential = sources.potential[source]
-        least_price = _prices_from(sources.y[source], sources.x[source], sinks, prices)
-        if least_price - potential >= bound:
-            continue
-
-        # Each sink takes this source if it is the best of its group so far. The loop always writes
-        # both arrays, because it would not be vectorised with a branch.
-        sink_cost = lowest_cost[source % per_cell]
-        sink_partner = partner[source % per_cell, source_count:]
-        for sink in range(sink_count):
-            reduced_cost = prices[sink] - potential
-            is_better = reduced_cost < sink_cost[sink]
-            sink_cost[sink] = reduced_cost if is_better else sink_cost[sink]
-            sink_partner[sink] = source if is_better else sink_partner[sink]
-
-        # This source takes the best sink of each group.
-        for group in range(per_cell):
-            best_price, best_sink = bound + potential, NONE
-            for sink in range(group, sink_count, per_cell):
-                # An unsigned index saves numba's test for a negative one.
-                price = prices[np.uint64(sink)]
-                if price < best_price:
-                    best_price, best_sink = price, sink
-            partner[group, source] = best_sink
+        y, x, potential = sources.y[source], sources.x[source], sources.potential[source]
+        _mark_sinks(y, x, potential + bound, sinks, marks)
+        # Unsigned indices save numba's test for negative ones.
+        source_group = np.uint64(source % per_cell)
+        for sink in marked[: _list_marked(marks, marked)]:
+            distance = np.sqrt((sinks.y[sink] - y) ** 2 + (sinks.x[sink] - x) ** 2)
+            reduced_cost = distance + sinks.potential[sink] - potential
+            # Each end keeps the other if it is the best of its group so far. Both arrays are always
+            # written, because the processor could not predict a branch.
+            for group, cell, other in (
+                (np.uint64(group_of_sink[sink]), np.uint64(source), np.int32(sink)),
+                (source_group, np.uint64(source_count + sink), np.int32(source)),
+            ):
+                is_better = reduced_cost < lowest_cost[group, cell]
+                lowest_cost[group, cell] = min(reduced_cost, lowest_cost[group, cell])
+                partner[group, cell] = other if is_better else partner[group, cell]
     return _arcs_to_partners(sources, sinks, partner)
+
+
+@kernel
+def _list_marked(marks: NDArray[np.uint8], indices: NDArray[np.uint32]) -> int:
+    """Write the indices of the marks that are 1 to the start of `indices`, and return their count.
+
+    Few are, so the marks are tested eight at a time. Their number must be a multiple of eight.
+    """
+    count = 0
+    for block, eight_marks in enumerate(marks.view(np.uint64)):
+        if eight_marks:
+            for i in range(8):
+                indices[np.uint64(count)] = 8 * block + i
+                count += marks[np.uint64(8 * block + i)]
+    return count
 
 
 @kernel
