@@ -60,7 +60,7 @@ CREATE TEMP VIEW delta_rows AS
 SELECT
     pair_id, protocol, model, metric, natural_entry_id, visualization_entry_id,
     natural_mean, natural_sem, visualization_mean, visualization_sem, p, p_holm,
-    glass_delta, glass_low, glass_high, percent,
+    glass_delta, glass_low, glass_high, percent, percent_low, percent_high,
     iif(has_natural, natural_share, NULL) AS natural_share,
     iif(has_visualization, visualization_share, NULL) AS visualization_share,
     iif(has_natural AND has_visualization, share_delta, NULL) AS share_delta

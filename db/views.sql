@@ -76,7 +76,8 @@ SELECT
     r.natural_share, r.visualization_share, r.share_delta,
     n.origin, min(n.isolated, v.isolated) AS isolated,
     max(n.trained_on_part, v.trained_on_part) AS trained_on_part,
-    max(n.outdated, v.outdated) AS outdated, max(n.was_open, v.was_open) AS was_open
+    max(n.outdated, v.outdated) AS outdated, max(n.was_open, v.was_open) AS was_open,
+    r.percent_low, r.percent_high
 FROM delta_rows r
 CROSS JOIN current_entries n ON n.id = r.natural_entry_id
 CROSS JOIN current_entries v ON v.id = r.visualization_entry_id

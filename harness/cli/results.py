@@ -115,8 +115,17 @@ def compare(
 @with_options("run", run_options)
 def study(
     run: "RunOptions",
-    natural: Annotated[str, Option(help="The data set of natural scenes.")] = "osie",
-    visualization: Annotated[str, Option(help="The data set of visualizations.")] = "stockchart",
+    natural: Annotated[
+        list[str] | None,
+        Option(help="A set of natural scenes. The default is all. Repeat it for several."),
+    ] = None,
+    visualization: Annotated[
+        list[str] | None,
+        Option(help="A set of visualizations. The default is all. Repeat it for several."),
+    ] = None,
+    match_time: Annotated[
+        bool, Option(help="Cut the longer viewing time of each pair of sets to the shorter.")
+    ] = True,
     models: Annotated[
         str, Option(help="The models' names or folders, separated by commas.")
     ] = "itti,bms,edn-2014,edn,gbvs,dvs,fovea,center",
@@ -126,24 +135,26 @@ def study(
 ) -> None:
     """Compare models on scenes and on visualizations.
 
-    It adds the data sets, runs the models, and writes the tables and figures.
+    It runs the models on every pair of such sets, and writes the tables and figures. A workspace
+    without them gets OSIE and StockChart.
     """
     from harness.pipeline.registry import find_submission
-    from harness.pipeline.study import run_study
-    from harness.reports.deltas import deltas_report
+    from harness.pipeline.study import run_study, study_examples
+    from harness.pipeline.study_pairs import choose_pairs, with_matched_times
     from harness.reports.drawing import save_figure
     from harness.reports.figures import deltas_figure, examples_figure
-    from harness.store.deltas import read_pairs, refresh_stale_deltas
+    from harness.reports.study import study_report
     from harness.store.writing import open_store
 
     with open_store(home) as store:
         submissions = [find_submission(store, name.strip()) for name in models.split(",")]
-        parts, examples = run_study(store, [natural, visualization], submissions, run)
-        refresh_stale_deltas(store.database)
-        with store.database.read() as db:
-            pairs = read_pairs(db, parts, ProtocolName.MIT)
-    show(deltas_report(pairs), style)
-    save_figure(deltas_figure(pairs), out / "deltas.png")
+        pairs = choose_pairs(store, natural or [], visualization or [])
+        if match_time:
+            pairs = list(dict.fromkeys(with_matched_times(store, pair) for pair in pairs))
+        results = run_study(store, pairs, submissions, run)
+        examples = study_examples(store, pairs, submissions, run)
+    show(study_report(results), style)
+    save_figure(deltas_figure(results), out / "deltas.png")
     if examples:
         save_figure(examples_figure(examples), out / "examples.png")
     say(f"Wrote the figures to {out}.")

@@ -113,17 +113,11 @@ def derive_dataset(store: Store, derivation: Derivation, source: str) -> Change:
     workspace = store.workspace
     with workspace.files_lock():
         with store.database.read() as db:
-            parts = current_parts(db, [source])
-            if grandparent := parts[0].dataset.parent:
-                outer = _stored_derivation(db, source)
-                derivation = replace(
-                    derivation,
-                    subset=derivation.subset.within(outer.subset),
-                    by_question=derivation.by_question or outer.by_question,
-                )
-                parts = current_parts(db, [grandparent])
-                note(f"{source} is derived from {grandparent}, so {derivation.name} will be too.")
-            _check_name_is_free(db, derivation.name, parts[0].dataset.name)
+            derivation, parent_name = _from_parent(db, derivation, source)
+            if parent_name != source:
+                note(f"{source} is derived from {parent_name}, so {derivation.name} will be too.")
+            parts = current_parts(db, [parent_name])
+            _check_name_is_free(db, derivation.name, parent_name)
         parent = _load_parent(workspace, parts)
         advice = f"If the set's files have it, add {parent.info.name} again to fill it in."
         contents = store_derived(store, derivation.choose(parent, advice), parts)
@@ -131,6 +125,16 @@ def derive_dataset(store: Store, derivation: Derivation, source: str) -> Change:
             change = add_derived_version(db, derivation, parent.info, contents)
             refresh_overlaps(db, workspace)
     return change
+
+
+def find_derived_set(db: Connection, subset: Subset, source: str) -> str | None:
+    """Return the name of a set that has just this subset of the set `source`, if there is one."""
+    wanted, parent = _from_parent(db, Derivation("", subset), source)
+    for name in derived_names(db, parent):
+        stored = _stored_derivation(db, name)
+        if (stored.subset, stored.by_question) == (wanted.subset, wanted.by_question):
+            return name
+    return None
 
 
 def choose_for_derived_sets(db: Connection, parent: ParentData) -> list[DerivedData]:
@@ -205,6 +209,20 @@ def check_not_derived(db: Connection, name: str) -> None:
             f"{name} is derived from {parent}, and follows it. Add {parent} again to change both, "
             "or use `harness dataset derive` to change the title or the choice of fixations."
         )
+
+
+def _from_parent(db: Connection, derivation: Derivation, source: str) -> tuple[Derivation, str]:
+    """Return a derivation from `source` as one from a set that is not derived, and that set."""
+    parent = current_parts(db, [source])[0].dataset.parent
+    if parent is None:
+        return derivation, source
+    outer = _stored_derivation(db, source)
+    combined = replace(
+        derivation,
+        subset=derivation.subset.within(outer.subset),
+        by_question=derivation.by_question or outer.by_question,
+    )
+    return combined, parent
 
 
 def _note_items(derived: DerivedData) -> None:

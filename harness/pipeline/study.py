@@ -8,21 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.core.choices import Output, PartName
+from harness.core.choices import Output, PartName, ProtocolName
 from harness.core.images import find_images
 from harness.core.records import StoredPart
-from harness.datasets.adding import Request, add_dataset
-from harness.datasets.catalog import CATALOG
 from harness.models.submission import Submission
 from harness.pipeline.predicting import Predictor, RunOptions, predict_folder
 from harness.pipeline.submitting import submit
 from harness.readers.maps.sources import maps_in_folder
 from harness.scoring.truth import GroundTruth, Part
+from harness.store.chosen_pairs import compare_parts
 from harness.store.datasets import current_parts
-from harness.store.deltas import default_pairs
+from harness.store.deltas import DomainPair, PartPair
 from harness.store.part_files import load_fixations
 from harness.store.writing import Store
-from harness.support.errors import HarnessError
+from harness.support.progress import note
 
 EXAMPLES_PER_SET = 2
 Example = tuple[Path, dict[str, NDArray[Any]]]
@@ -30,35 +29,33 @@ Example = tuple[Path, dict[str, NDArray[Any]]]
 
 
 def run_study(
-    store: Store,
-    names: Sequence[str],
-    submissions: Sequence[Submission],
-    options: RunOptions,
-) -> tuple[list[StoredPart], list[Example]]:
-    """Score the models on the held-out parts of the named data sets.
-
-    Catalog sets that the workspace lacks are added first. Return the held-out parts, and example
-    maps for a few images of each open part.
-    """
-    with store.database.read() as db:
-        present = {part.dataset.name for part in current_parts(db)}
-    for name in names:
-        if name in CATALOG and name not in present:
-            add_dataset(store, Request(name))
-    with store.database.read() as db:
-        held_out = current_parts(db, names, PartName.HELD_OUT)
-        open_parts = [part for part in current_parts(db, names) if part.name is PartName.OPEN]
-    if not default_pairs(held_out):
-        raise HarnessError(
-            "The study needs a natural and a visualization data set of one kind, such as gaze. "
-            "Name them with --natural and --visualization."
-        )
+    store: Store, pairs: Sequence[PartPair], submissions: Sequence[Submission], options: RunOptions
+) -> list[DomainPair]:
+    """Score the models on both parts of each pair, and return the deltas of those models alone."""
+    parts = list(dict.fromkeys(part for pair in pairs for part in pair))
     for submission in submissions:
-        submit(store, submission, held_out, options)
+        submit(store, submission, parts, options)
+    models = [submission.name for submission in submissions]
+    with store.database.read() as db:
+        return [
+            compare_parts(db, store.workspace, pair, ProtocolName.MIT, models) for pair in pairs
+        ]
+
+
+def study_examples(
+    store: Store, pairs: Sequence[PartPair], submissions: Sequence[Submission], options: RunOptions
+) -> list[Example]:
+    """Return example maps for a few open images of each set whose pictures may be shown."""
+    names = list(dict.fromkeys(part.dataset.name for pair in pairs for part in pair))
+    with store.database.read() as db:
+        open_parts = [part for part in current_parts(db, names) if part.name is PartName.OPEN]
     examples = []
     for part in open_parts:
-        examples += _examples(store, part, submissions, options)
-    return held_out, examples
+        if part.dataset.show_pictures:
+            examples += _examples(store, part, submissions, options)
+        else:
+            note(f"{part.dataset.source} gives no examples, since it lacks --show-pictures.")
+    return examples
 
 
 def _examples(

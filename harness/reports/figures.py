@@ -15,19 +15,20 @@ from harness.reports.deltas import pair_title, second_name
 from harness.reports.describing import model_cell
 from harness.reports.drawing import COLOURS, new_figure, plain, show_image
 from harness.scoring.registry import Family, Metric
+from harness.stats.deltas import Delta
 from harness.store.deltas import DomainPair
 
 MAX_MODELS = len(COLOURS)
 # A legend whose labels have more characters than this does not fit on one line.
 MAX_LEGEND_CHARACTERS = 70
 
-Percents = Mapping[tuple[str, str], float]
-"""Percent differences, by model and metric. NaN marks one that is withheld."""
+Deltas = Mapping[tuple[str, str], Delta]
+"""The deltas of one pair of sets, by model and metric."""
 
 
 def deltas_figure(pairs: Sequence[DomainPair]) -> Figure:
-    """Return bar charts of the percent differences, with a row of panels for each pair."""
-    figure = new_figure(11, 3.9 * len(pairs))
+    """Return bar charts of the percent differences and their intervals, in a row for each pair."""
+    figure = new_figure(11, 3.6 * len(pairs))
     for pair, row in zip(pairs, figure.subfigures(len(pairs), squeeze=False).flat, strict=True):
         _draw_pair(pair, row)
     return figure
@@ -52,9 +53,7 @@ def examples_figure(examples: Sequence[tuple[Path, Mapping[str, NDArray[Any]]]])
 def _draw_pair(pair: DomainPair, row: SubFigure) -> None:
     models = _models_by_nss(pair)
     labels = {model: model_cell(*pair.entries[model]).full_text for model in models[:MAX_MODELS]}
-    percents = {
-        (delta.model, delta.metric): delta.percent for delta in pair.deltas if delta.model in labels
-    }
+    deltas = {(delta.model, delta.metric): delta for delta in pair.deltas if delta.model in labels}
     metrics = pair.metrics
     families = {
         family: [metric for metric in metrics if metric.family is family] for family in Family
@@ -62,14 +61,14 @@ def _draw_pair(pair: DomainPair, row: SubFigure) -> None:
     widths = [len(members) + 0.3 for members in families.values()]
     panels = row.subplots(1, len(families), squeeze=False, width_ratios=widths)[0]
     for axes, (family, members) in zip(panels, families.items(), strict=True):
-        _draw_bars(axes, members, labels, percents)
+        _draw_bars(axes, members, labels, deltas)
         axes.set_title(family)
     panels[0].set_ylabel(plain(f"% better on {second_name(pair)}"))
 
-    title = pair_title(pair)
+    title = f"{pair_title(pair)}, with 95% intervals"
     if len(models) > MAX_MODELS:
         title += f", the best {MAX_MODELS} of {len(models)} models"
-    if any(map(math.isnan, percents.values())):
+    if any(math.isnan(delta.percent) for delta in deltas.values()):
         title += "; × is withheld"
     row.suptitle(plain(title))
     handles, texts = panels[0].get_legend_handles_labels()
@@ -85,16 +84,22 @@ def _models_by_nss(pair: DomainPair) -> list[str]:
 
 
 def _draw_bars(
-    axes: Axes, metrics: Sequence[Metric], labels: Mapping[str, str], percents: Percents
+    axes: Axes, metrics: Sequence[Metric], labels: Mapping[str, str], deltas: Deltas
 ) -> None:
     """Draw a group of bars for each metric, with a bar for each model that has a label."""
     width = 0.8 / len(labels)
     for index, (model, label) in enumerate(labels.items()):
-        keys = [(model, metric.name) for metric in metrics]
-        places = np.arange(len(metrics)) + (index + 0.5) * width - 0.4
-        heights = np.array([percents.get(key, math.nan) for key in keys])
+        columns = [
+            column for column, metric in enumerate(metrics) if (model, metric.name) in deltas
+        ]
+        own = [deltas[model, metrics[column].name] for column in columns]
+        places = np.array(columns) + (index + 0.5) * width - 0.4
+        heights = np.array([delta.percent for delta in own])
         axes.bar(places, heights, width * 0.92, color=COLOURS[index], label=plain(label))
-        is_withheld = np.isnan(heights) & [key in percents for key in keys]
+        lows = [delta.percent_low for delta in own]
+        highs = [delta.percent_high for delta in own]
+        axes.vlines(places, lows, highs, color="black", linewidth=1)
+        is_withheld = np.isnan(heights)
         axes.plot(places[is_withheld], np.zeros(is_withheld.sum()), "x", color=COLOURS[index])
     axes.axhline(0, color="black", linewidth=0.8)
     axes.set_xticks(range(len(metrics)), [metric.label for metric in metrics])

@@ -43,6 +43,8 @@ class Delta(NamedTuple):
             prior is 0 and the human row is 1.
         visualization_share: Where its mean on visualizations lies, on the scale of that data set.
         share_delta: `visualization_share` minus `natural_share`.
+        percent_low: The lower bound of the 95% interval of `percent`.
+        percent_high: The upper bound of that interval.
     """
 
     model: str
@@ -60,6 +62,8 @@ class Delta(NamedTuple):
     natural_share: float
     visualization_share: float
     share_delta: float
+    percent_low: float
+    percent_high: float
 
 
 class OrderChange(NamedTuple):
@@ -121,9 +125,9 @@ def domain_deltas(
         model, metric = key
         on_natural, on_visualization = natural[key], visualization[key]
         gain = signs[metric] * (on_visualization.mean - on_natural.mean)
-        gain_error = error_of_difference(
-            on_natural, on_visualization, overlaps.get(key, NO_OVERLAP)
-        )
+        overlap = overlaps.get(key, NO_OVERLAP)
+        gain_error = error_of_difference(on_natural, on_visualization, overlap)
+        percent, percent_margin = _percent(gain, on_natural, on_visualization, overlap)
         glass_delta, glass_margin = _glass_delta(gain, gain_error, on_natural)
         natural_share = natural_scales[metric].share(on_natural.mean)
         visualization_share = visualization_scales[metric].share(on_visualization.mean)
@@ -139,10 +143,12 @@ def domain_deltas(
             glass_delta=glass_delta,
             glass_low=glass_delta - glass_margin,
             glass_high=glass_delta + glass_margin,
-            percent=_percent(gain, on_natural),
+            percent=percent,
             natural_share=natural_share,
             visualization_share=visualization_share,
             share_delta=visualization_share - natural_share,
+            percent_low=percent - percent_margin,
+            percent_high=percent + percent_margin,
         )
         deltas.append(delta)
     return deltas
@@ -188,14 +194,20 @@ def _glass_delta(gain: float, gain_error: float, natural: Summary) -> tuple[floa
     return delta, Z_95 * math.sqrt(variance_from_means + variance_from_deviation)
 
 
-def _percent(gain: float, natural: Summary) -> float:
-    """Return the gain as a percentage of the mean on natural scenes.
+def _percent(
+    gain: float, natural: Summary, visualization: Summary, overlap: Overlap
+) -> tuple[float, float]:
+    """Return the gain as a percentage of the mean on natural scenes, and half its 95% interval.
 
-    It is NaN if that mean is within three standard errors of zero, or within 0.01 of it.
+    Both are NaN if that mean is within three standard errors of zero, or within 0.01 of it.
     """
-    if abs(natural.mean) > 3 * natural.sem and abs(natural.mean) > 0.01:
-        return 100 * gain / abs(natural.mean)
-    return math.nan
+    size = abs(natural.mean)
+    if not (size > 3 * natural.sem and size > 0.01):
+        return math.nan, math.nan
+    # To first order, the ratio of the means errs as `visualization - ratio * natural` does.
+    ratio = visualization.mean / natural.mean
+    error = error_of_difference(natural._replace(sem=ratio * natural.sem), visualization, overlap)
+    return 100 * gain / size, 100 * Z_95 * error / size
 
 
 def _share_scales(scores: SummariesByModel, signs: Mapping[str, int]) -> dict[str, _ShareScale]:

@@ -1,10 +1,11 @@
 """The deltas between two data sets that the user names, such as two conditions of one experiment.
 
-There are too many such pairs to store, so they are worked out when they are asked for.
+There are too many such pairs to store, so they are worked out when they are asked for. So are the
+deltas of only some models.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
@@ -15,13 +16,14 @@ from harness.stats.significance import overlap_of
 from harness.store.datasets import current_parts
 from harness.store.deltas import (
     DomainPair,
+    PartPair,
     default_pairs,
     entries_by_model,
     read_pairs,
     work_out_deltas,
 )
 from harness.store.history import Listing, read_listings
-from harness.store.shown import entries_on, image_scores_of
+from harness.store.shown import Entry, entries_on, image_scores_of
 from harness.store.workspace import Workspace
 from harness.support.errors import HarnessError
 
@@ -42,17 +44,22 @@ def pairs_for(
     if len(names) != 2 or len(parts) != 2 or default_pairs(parts):
         return read_pairs(db, parts, protocol)
     first, second = sorted(parts, key=lambda stored: names.index(stored.dataset.name))
-    pair = _compare(db, workspace, first, second, protocol)
+    pair = compare_parts(db, workspace, (first, second), protocol)
     return [pair] if pair.metrics else []
 
 
-def _compare(
+def compare_parts(
     db: Connection,
     workspace: Workspace,
-    first: StoredPart,
-    second: StoredPart,
+    parts: PartPair,
     protocol: ProtocolName,
+    models: Collection[str] = (),
 ) -> DomainPair:
+    """Return the deltas of the second part against the first, for all listed models.
+
+    If `models` are named, the deltas and Holm's adjustment cover only those, listed or not.
+    """
+    first, second = parts
     listings = read_listings(workspace)
     first_places = _places(first, listings)
     second_places = _places(second, listings)
@@ -60,7 +67,7 @@ def _compare(
     in_first = [first_places[picture] for picture in shared]
     in_second = [second_places[picture] for picture in shared]
 
-    entries = (entries_on(db, first, protocol), entries_on(db, second, protocol))
+    entries = (_entries(db, first, protocol, models), _entries(db, second, protocol, models))
     overlaps = {}
     for metric in metrics_of(protocol) if shared else []:
         on_first = image_scores_of(db, entries[0], protocol, metric.name)
@@ -72,10 +79,19 @@ def _compare(
         natural=first,
         visualization=second,
         protocol=protocol,
-        deltas=work_out_deltas((first, second), entries, protocol, overlaps),
+        deltas=work_out_deltas(parts, entries, protocol, overlaps),
         entries=entries_by_model([*entries[0], *entries[1]]),
         shared_images=len(shared),
     )
+
+
+def _entries(
+    db: Connection, part: StoredPart, protocol: ProtocolName, models: Collection[str]
+) -> list[Entry]:
+    if not models:
+        return entries_on(db, part, protocol)
+    entries = entries_on(db, part, protocol, unlisted=True)
+    return [entry for entry in entries if entry.is_reference or entry.model in models]
 
 
 def _places(part: StoredPart, listings: dict[str, Listing]) -> dict[tuple[str, int], int]:

@@ -315,5 +315,7 @@ delta_rows = Table(
     Column("natural_share", Float),
     Column("visualization_share", Float),
     Column("share_delta", Float),
+    Column("percent_low", Float),  # This and the next column bound the percentage's 95% interval.
+    Column("percent_high", Float),
     sqlite_with_rowid=False,
 )

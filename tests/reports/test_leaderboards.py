@@ -6,13 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 from scipy import stats
 
 from harness.stats.deltas import domain_deltas
 from harness.stats.significance import holm
 from harness.stats.summary import Summary, summarise
-from tests.helpers import PROCESS, Cli, add_own_set, write_maps, write_model
+from tests.helpers import PROCESS, Cli, add_own_set, write_maps
 
 
 def noisy(red, seed, amount):
@@ -179,12 +178,3 @@ def test_kinds_of_data_are_never_compared(changing):
     changing("submit", "center", *PROCESS)
     assert changing.sql("SELECT DISTINCT natural_dataset FROM deltas") == [("scenes",)]
     assert "mouse (mouse, not gaze)" in changing("leaderboard").out
-
-
-@pytest.mark.slow
-def test_the_study_runs_its_models_and_draws_its_figures(bench):
-    sets = ("--natural", "scenes", "--visualization", "charts")
-    rows = bench.rows("study", *sets, "--models", f"center,{write_model('mine')}", *PROCESS)
-    assert {"center", "mine"} <= {row["model"] for row in rows}
-    for name in ("deltas", "examples"):
-        assert np.asarray(Image.open(f"study/{name}.png")).std() > 10

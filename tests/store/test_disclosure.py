@@ -167,9 +167,10 @@ def test_triangle_errors_of_a_few_bars_are_withheld(cli):
     (landmarks,) = (
         path for path in cli.home.glob("private/*.json") if "chart-01" in path.read_text()
     )
+    one_for_each_chart = {bar["image"]: bar for bar in json.loads(landmarks.read_text())}
     bars = [
-        [bar["image"], "a", *bar["base"], *bar["tip"], *bar["ruler"]]
-        for bar in json.loads(landmarks.read_text())
+        [image, "a", *bar["base"], *bar["tip"], *bar["ruler"]]
+        for image, bar in one_for_each_chart.items()
     ]
     header = "image,bar,base_x,base_y,tip_x,tip_y,ruler_x,ruler_y"
     Path("bars.csv").write_text("\n".join([header, *(",".join(map(str, bar)) for bar in bars)]))

@@ -57,6 +57,17 @@ def test_every_row_and_file_survives_the_migration(released):
     assert released.sql("SELECT DISTINCT dataset FROM leaderboard WHERE was_open") == [("leaked",)]
 
 
+def test_the_migration_gives_percentages_the_intervals_that_new_deltas_get(released):
+    released("leaderboard")
+    query = """SELECT percent_low, percent_high FROM deltas WHERE percent IS NOT NULL
+               ORDER BY natural_dataset, visualization_dataset, part, protocol, model, metric"""
+    migrated = released.sql(query)
+    released.sql("UPDATE delta_pairs SET fingerprint = ''")
+    released("leaderboard", "deltas")
+    assert len(migrated) > 50
+    assert migrated == [pytest.approx(bounds) for bounds in released.sql(query)]
+
+
 def test_the_nightly_scores_every_row_again_to_the_same_values(released):
     query = """SELECT model, dataset, part, protocol, image, metric, value FROM scores
                WHERE model NOT IN ('humans', 'centre-prior') ORDER BY 1, 2, 3, 4, 5, 6"""

@@ -1,5 +1,6 @@
-"""Make room for sets that are scored by question, and for more of what a model declares."""
+"""Make room for sets that are scored by question, more of a model's card, and more intervals."""
 
+import math
 from typing import Any
 
 import sqlalchemy as sa
@@ -21,3 +22,22 @@ def upgrade() -> None:
     ]
     for table, name, kind, default in required:
         op.add_column(table, sa.Column(name, kind, nullable=False, server_default=sa.text(default)))
+
+    op.add_column("delta_rows", sa.Column("percent_low", sa.Float()))
+    op.add_column("delta_rows", sa.Column("percent_high", sa.Float()))
+    _fill_percent_intervals(op.get_bind())
+
+
+def _fill_percent_intervals(database: sa.Connection) -> None:
+    """Work the intervals out from the stored means, so that no stored figure changes."""
+    sqlite = database.connection.driver_connection
+    assert sqlite is not None
+    # Not every build of SQLite has a square root.
+    sqlite.create_function("hypotenuse", 2, math.hypot)
+    margin = """195.9964 / abs(natural_mean)
+                * hypotenuse(visualization_mean / natural_mean * natural_sem, visualization_sem)"""
+    database.exec_driver_sql(
+        f"""UPDATE delta_rows
+            SET percent_low = percent - {margin}, percent_high = percent + {margin}
+            WHERE percent IS NOT NULL AND visualization_sem IS NOT NULL"""
+    )
