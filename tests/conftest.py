@@ -74,6 +74,7 @@ def own_environment(tmp_path_factory, image_locks):
         patch.setenv("OPENBLAS_NUM_THREADS", "1")
         patch.setenv("OMP_WAIT_POLICY", "PASSIVE")
         refusing.bind(("127.0.0.1", 0))
+        patch.setenv("HARNESS_TORCH_INDEX", f"http://127.0.0.1:{refusing.getsockname()[1]}")
         if os.geteuid() == 0 and shutil.which("apt-get"):
             patch.setenv("HARNESS_PYTHON_IMAGE", f"127.0.0.1:{refusing.getsockname()[1]}/python:3")
         yield

@@ -1,18 +1,17 @@
 """A model's image comes from a model.py, a Dockerfile or an existing image, with its packages."""
 
 import io
-import zipfile
-from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
 
 from harness.core.choices import Device
 from harness.models.build.base_image import PYTHON_IMAGE
-from harness.models.build.packages import install_with_torch_build, plan_layers
-from harness.models.build.wheels import download_wheels
-from harness.support.errors import HarnessError
+from harness.models.build.model_image import model_image
+from harness.models.build.packages import plan_layers
+from harness.models.submission import load_submission
 from tests.helpers import PROCESS, write_model
+from tests.models.indexes import write_wheel
 
 pytestmark = pytest.mark.slow
 
@@ -43,17 +42,8 @@ def index(tmp_path, monkeypatch):
     folder = tmp_path / "index"
     folder.mkdir()
 
-    def add(name, version, needs=(), tag="py3-none-any"):
-        info = f"{name}-{version}.dist-info"
-        lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
-        lines += [f"Requires-Dist: {requirement}" for requirement in needs]
-        with zipfile.ZipFile(folder / f"{name}-{version}-{tag}.whl", "w") as wheel:
-            wheel.writestr(f"{name}.py", f"VERSION = {version!r}")
-            wheel.writestr(f"{info}/METADATA", "\n".join(lines))
-            wheel.writestr(
-                f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}"
-            )
-            wheel.writestr(f"{info}/RECORD", "")
+    def add(*arguments, **options):
+        write_wheel(folder, *arguments, **options)
         monkeypatch.setenv("PIP_NO_INDEX", "1")
         monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
 
@@ -127,47 +117,34 @@ def test_models_share_layers(wanted, layers):
     assert [layer.name for layer in plan_layers([*map(Requirement, wanted)])] == layers
 
 
-def downloaded(requirements, device=Device.CPU, machine="x86_64", installed=()):
-    folder = Path("wheels")
-    folder.mkdir()
-    install_with_torch_build(
-        requirements, device, lambda texts: download_wheels(texts, machine, folder, installed)
-    )
-    return sorted(path.name.removesuffix("-py3-none-any.whl") for path in folder.iterdir())
+@pytest.mark.parametrize("runner", ["docker", "process"])
+def test_the_real_opencv_python_runs(bench, runner, request):
+    if runner == "docker":
+        request.getfixturevalue("engine")
+    imports = "import cv2; assert 'GUI: NONE' in ' '.join(cv2.getBuildInformation().split())"
+    model = write_model("mine", "return cv2.GaussianBlur(image[..., 0], (5, 5), 0)", "", imports)
+    (model / "requirements.txt").write_text("opencv-python==5.1.0.95\n")
+    assert means(bench.rows("submit", model, "--dataset", "scenes", "--runner", runner))
 
 
-@pytest.mark.parametrize(
-    ("offered", "device", "expected"),
-    [
-        (["1.0", "1.0+cpu"], Device.CPU, "torch-1.0+cpu"),
-        (["1.0", "1.0+cpu"], Device.CUDA, "torch-1.0"),
-        (["1.0"], Device.CPU, "torch-1.0"),
-    ],
-)
-def test_cpu_hosts_get_cpu_wheels_where_the_index_has_them(cli, index, offered, device, expected):
-    for version in offered:
-        index("torch", version)
-    assert downloaded(["torch==1.0"], device) == [expected]
-
-
-def test_wheels_are_for_the_images_platform_and_not_the_hosts(cli, index):
-    index("top", "1", ['arm; platform_machine == "aarch64"', 'windows; os_name == "nt"'])
-    index("arm", "1", tag="cp311-cp311-manylinux_2_17_aarch64")
-    index("arm", "1", tag="cp311-cp311-manylinux_2_17_x86_64")
-    assert downloaded(["top"], machine="aarch64") == [
-        "arm-1-cp311-cp311-manylinux_2_17_aarch64.whl",
-        "top-1",
-    ]
-
-
-def test_what_a_lower_layer_has_is_not_downloaded_again(cli, index):
-    index("timm", "1", ["torch>=1"])
-    index("torch", "1.0")
-    assert downloaded(["timm"], installed=["torch==1.0"]) == ["timm-1"]
-
-
-def test_a_package_without_wheels_is_refused(cli, index):
-    index("other", "1")
-    Path("index/source-1.0.tar.gz").touch()
-    with pytest.raises(HarnessError, match="cannot get wheels"):
-        downloaded(["source"])
+def test_a_layer_replaces_lower_packages_and_keeps_programs_and_data(bench, engine, index):
+    index("numpy", "2.4.6")
+    index("pillow", "1.0")
+    files = {
+        "tool.py": "def main(): print('ran')",
+        "tool-1.dist-info/entry_points.txt": "[console_scripts]\ntool = tool:main",
+        "tool-1.data/data/share/tool/notes": "kept",
+    }
+    index("tool", "1", ["pillow<2"], files=files)
+    model = write_model("mine")
+    (model / "requirements.txt").write_text("tool\n")
+    image = model_image(engine, load_submission(str(model)), Device.CPU)
+    script = """
+        tool; cat /usr/local/share/tool/notes; echo
+        python3 -c 'import importlib.metadata as m; print(m.version("pillow"))'
+        python3 -c 'import importlib.util as u; print(u.find_spec("PIL"))'
+        python3 -c 'import os, tool; print(os.path.exists(tool.__cached__))'
+    """
+    options = {"user": "65534", "network_mode": "none", "read_only": True, "remove": True}
+    output = engine.containers.run(image, entrypoint=["sh", "-c", script], **options)
+    assert output.decode().split() == ["ran", "kept", "1.0", "None", "True"]

@@ -7,40 +7,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import docker
-from docker.types import Mount
 from filelock import FileLock
-from packaging.requirements import Requirement
 
 from harness.core.choices import Device
 from harness.models.build.base_image import PYTHON_IMAGE, python_image
 from harness.models.build.docker_build import build_image, is_executable
 from harness.models.build.dockerfile import parent_images, refuse_downloads
-from harness.models.build.packages import Layer, install_with_torch_build, plan_layers, uses_torch
-from harness.models.build.wheels import download_wheels
-from harness.models.containers import running_container
+from harness.models.build.layer_image import build_layer
+from harness.models.build.packages import Layer, plan_layers
+from harness.models.build.torch_builds import torch_build
 from harness.models.engine import REPOSITORY, find_image, find_or_pull_image
 from harness.models.submission import BuildRules, Submission
 from harness.support import resources
 from harness.support.digests import digest, files_digest, short_digest
-from harness.support.errors import HarnessError
-from harness.support.files import share_with_containers
-from harness.support.leases import lease
 from harness.support.progress import step
 
 MODEL_REPOSITORY = f"{REPOSITORY}/model"
-PIP_INSTALL = (
-    "python3",
-    "-m",
-    "pip",
-    "install",
-    "--no-index",
-    "--find-links=/wheels",
-    "--no-cache-dir",
-    "--break-system-packages",
-    "--root-user-action=ignore",
-)
-WHEEL_MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
-"""The names that wheels use for Docker's architectures."""
 
 
 def source_image_names(submission: Submission) -> list[str]:
@@ -67,8 +49,8 @@ def model_image(client: docker.DockerClient, submission: Submission, device: Dev
             refuse_downloads(submission.dockerfile, _onbuild_instructions(client, parents))
         return _find_or_build(client, submission.name, submission.code, parents, rules, {})
     (parent,) = parents
-    for layer in plan_layers(submission.requirements):
-        parent = _layer_image(client, parent, layer, device)
+    for layer in plan_layers(submission.requirements, torch_build(device)):
+        parent = _layer_image(client, parent, layer)
     files = submission.code | {"Dockerfile": resources.DOCKER / "model.Dockerfile"}
     arguments = {"PARENT": parent}
     return _find_or_build(client, submission.name, files, [parent], BuildRules(), arguments)
@@ -94,43 +76,12 @@ def _build_lock(tag: str) -> FileLock:
     return FileLock(resources.cache("locks") / short_digest(digest(tag)))
 
 
-def _layer_image(client: docker.DockerClient, parent: str, layer: Layer, device: Device) -> str:
+def _layer_image(client: docker.DockerClient, parent: str, layer: Layer) -> str:
     """Return the id of the image that has this layer's packages on top of `parent`."""
-    torch_device = device if uses_torch(map(Requirement, layer.requirements)) else None
-    inputs = digest(parent, layer.requirements, torch_device)
+    inputs = digest(parent, layer.requirements, layer.torch_build.name)
     tag = f"{REPOSITORY}/{layer.name}:{short_digest(inputs)}"
     with _build_lock(tag):
-        return find_image(client, tag) or _commit_layer(client, parent, layer, device, tag)
-
-
-def _commit_layer(
-    client: docker.DockerClient, parent: str, layer: Layer, device: Device, tag: str
-) -> str:
-    """Install the layer's packages in a container, commit it as `tag`, and return the image's id.
-
-    The wheels are mounted, because wheels that a Dockerfile copied in would stay in the image.
-    """
-    architecture = client.images.get(parent).attrs["Architecture"]
-    machine = WHEEL_MACHINES.get(architecture, architecture)
-    with lease(resources.cache("wheels")) as wheels:
-
-        def download(requirements: list[str]) -> None:
-            download_wheels(requirements, machine, wheels, layer.torch_below)
-
-        with step(f"Downloading wheels for the {layer.name} layer (once)"):
-            requirements = install_with_torch_build(layer.requirements, device, download)
-        share_with_containers(wheels)
-        command = [*PIP_INSTALL, *requirements]
-        mount = Mount("/wheels", str(wheels), type="bind", read_only=True)
-        with (
-            step(f"Building the {layer.name} layer (once)"),
-            running_container(client, parent, command=command, mounts=[mount]) as container,
-        ):
-            if container.wait()["StatusCode"] != 0:
-                log = container.logs(tail=15).decode(errors="replace")
-                raise HarnessError(f"Installing the {layer.name} layer failed:\n{log}")
-            repository, version = tag.split(":")
-            return str(container.commit(repository, version, conf={"Cmd": ["python3"]}).id)
+        return find_image(client, tag) or build_layer(client, parent, layer, tag)
 
 
 def _find_or_build(

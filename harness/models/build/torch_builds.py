@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from harness.core.choices import Device
+from harness.models.gpu import visible_gpu
+
 
 @dataclass(frozen=True)
 class TorchBuild:
@@ -34,6 +37,16 @@ GPU_REQUIREMENT = (
     "From compute capability 10.0 on, it needs driver 570 or newer."
 )
 """What to tell a user for whose GPU there is no build."""
+
+
+def torch_build(device: Device) -> TorchBuild:
+    """Return the build of torch for a model that runs on this device of this machine."""
+    if device is not Device.CUDA:
+        return CPU_BUILD
+    gpu = visible_gpu()
+    build = gpu and torch_build_for_gpu(gpu.driver_version, gpu.compute_capability)
+    # A model that does without torch may use a GPU for which there is no build.
+    return build or CUDA_BUILDS[0]
 
 
 def torch_build_for_gpu(driver_version: str, compute_capability: str) -> TorchBuild | None:

@@ -4,32 +4,24 @@ import os
 import shutil
 import subprocess
 import sys
-import venv
 from importlib import metadata
 from pathlib import Path
 
-from filelock import FileLock
 from packaging.requirements import Requirement
 
 from harness.core.choices import Device
 from harness.core.records import RunBase
-from harness.models.build.packages import (
-    install_with_torch_build,
-    pinned_packages,
-    plan_layers,
-    run_pip,
-    uses_torch,
-)
+from harness.models.build.opencv import own_opencv_is_broken
+from harness.models.build.packages import pinned_packages, uses_torch
+from harness.models.build.virtual_environment import virtual_environment
 from harness.models.gpu import host_has_gpu
 from harness.models.runners.job import MAX_LOG_BYTES, Job, RunError
 from harness.models.runners.runner import Runner
 from harness.models.runners.watchdog import supervise
 from harness.models.submission import ENTRY_POINT, Submission
 from harness.support import resources
-from harness.support.digests import digest, short_digest
 from harness.support.errors import HarnessError
 from harness.support.leases import lease
-from harness.support.progress import step
 
 
 class ProcessRunner(Runner):
@@ -52,7 +44,7 @@ class ProcessRunner(Runner):
             if program is None:
                 raise HarnessError(f"--python {python} is not a program that can be run.")
             self.python = Path(program).absolute()
-        elif all(map(_is_installed, submission.requirements)):
+        elif _own_python_meets(submission.requirements):
             self.python = Path(sys.executable)
         self.installs_packages = self.python is None
 
@@ -74,7 +66,7 @@ class ProcessRunner(Runner):
     def prepare(self, device: Device) -> None:
         """Create a virtual environment for the model, unless it has an interpreter already."""
         if self.python is None:
-            self.python = _virtual_environment(self.submission, device)
+            self.python = virtual_environment(self.submission, device)
 
     def run(self, job: Job) -> None:
         """Run the entry point in a temporary copy of the model's code."""
@@ -117,6 +109,13 @@ class ProcessRunner(Runner):
             raise RunError(f"The model exited with status {status}.")
 
 
+def _own_python_meets(requirements: tuple[Requirement, ...]) -> bool:
+    """Return whether the harness's own Python can run a model with these requirements."""
+    if not requirements:
+        return True
+    return all(map(_is_installed, requirements)) and not own_opencv_is_broken()
+
+
 def _is_installed(requirement: Requirement) -> bool:
     """Return whether the harness's own Python meets the requirement, or is exempt by its marker."""
     if requirement.marker and not requirement.marker.evaluate():
@@ -125,25 +124,3 @@ def _is_installed(requirement: Requirement) -> bool:
         return requirement.specifier.contains(metadata.version(requirement.name), prereleases=True)
     except metadata.PackageNotFoundError:
         return False
-
-
-def _virtual_environment(submission: Submission, device: Device) -> Path:
-    """Return the Python of a cached virtual environment with the packages of the model's image."""
-    layers = plan_layers(submission.requirements)
-    folder = resources.cache("environments") / short_digest(
-        digest(str(layers), device, sys.version)
-    )
-    python = folder / "bin" / "python"
-    completion_marker = folder / "complete"
-
-    def install(requirements: list[str]) -> None:
-        run_pip("install", *requirements, python=python)
-
-    with FileLock(folder.with_suffix(".lock")):
-        if not completion_marker.exists():
-            with step(f"Installing the packages of {submission.name} into {folder} (once)"):
-                venv.create(folder, clear=True, with_pip=True, symlinks=True)
-                for layer in layers:
-                    install_with_torch_build(layer.requirements, device, install)
-            completion_marker.touch()
-    return python
