@@ -220,7 +220,7 @@ def mean_nss(cli, model, dataset="scenes"):
 def problems(cli):
     """What `doctor` finds wrong with the workspace."""
     rows = csv.DictReader(io.StringIO(cli.run("doctor", "--format", "csv").out))
-    machine = ("Docker", "limits", "disk")
+    machine = ("Docker", "limits", "disk", "Docker's disk", "Docker's settings")
     return [r["detail"] for r in rows if r["state"] == "problem" and r["what"] not in machine]
 
 

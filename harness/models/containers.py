@@ -11,6 +11,7 @@ from typing import Any
 import docker
 from docker.errors import DockerException
 from docker.models.containers import Container
+from docker.types import Mount
 from requests import RequestException
 
 from harness.models.engine import (
@@ -20,7 +21,9 @@ from harness.models.engine import (
     container_owner,
     remove_container,
 )
+from harness.models.engine_checks import engine_facts
 from harness.support import resources
+from harness.support.errors import HarnessError
 from harness.support.leases import lease
 
 
@@ -32,6 +35,8 @@ def running_container(
 
     `options` are passed on to the Docker client's `containers.create`.
     """
+    if engine_facts(client).has_selinux:
+        options["volumes"] = [_relabelling_bind(mount) for mount in options.pop("mounts", ())]
     with lease(resources.cache("containers")) as lease_folder, _cleanup_if_killed():
         name = container_name(lease_folder)
         try:
@@ -63,6 +68,20 @@ def set_deadline(container: Container, seconds: float) -> None:
             container.stop(timeout=math.ceil(seconds))
 
     threading.Thread(target=request_stop, daemon=True).start()
+
+
+def _relabelling_bind(mount: Mount) -> str:
+    """Return a bind mount in Docker's older notation, which alone can set SELinux labels.
+
+    Several containers may read a folder at once (`z`), but only one ever writes to it (`Z`).
+    """
+    if ":" in mount["Source"]:
+        raise HarnessError(
+            f"Under SELinux, Docker cannot mount {mount['Source']}, because its path has a colon. "
+            "Use a workspace and a HARNESS_CACHE whose paths have none."
+        )
+    mode = "ro,z" if mount["ReadOnly"] else "rw,Z"
+    return f"{mount['Source']}:{mount['Target']}:{mode}"
 
 
 @contextmanager

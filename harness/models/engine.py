@@ -8,6 +8,7 @@ from http import HTTPStatus
 from pathlib import Path
 
 import docker
+from docker.credentials.errors import StoreError
 from docker.errors import APIError, DockerException, ImageNotFound
 from requests import RequestException
 
@@ -30,13 +31,14 @@ class NoEngineError(HarnessError):
 def connect() -> docker.DockerClient:
     """Return a Docker client, after removing any containers that killed commands left behind.
 
-    Raise NoEngineError if the engine cannot be reached.
+    The engine is the one that the `docker` command would use: that of DOCKER_HOST, or else that of
+    the current context. Raise NoEngineError if it cannot be reached.
     """
     try:
         client = docker.from_env(timeout=10)
     except DockerException as error:
         denied = "Permission denied" in str(error)
-        fix = "Join the docker group." if denied else "Start it, or set DOCKER_HOST."
+        fix = "Join the docker group." if denied else "Start it, or check `docker context ls`."
         raise NoEngineError(f"Cannot reach the Docker engine. {fix}") from error
     client.api.timeout = CALL_TIMEOUT_S
     with engine_errors():
@@ -52,6 +54,11 @@ def engine_errors() -> Iterator[None]:
     except DockerException as error:
         reason = getattr(error, "explanation", None) or error
         raise HarnessError(f"Docker failed: {reason}") from error
+    except StoreError as error:
+        raise HarnessError(
+            f"Docker's credential helper failed: {error} Repair it, or remove it from Docker's "
+            "config.json."
+        ) from error
     except RequestException as error:
         raise HarnessError("Lost the Docker engine. Start it, and try again.") from error
 
@@ -69,7 +76,11 @@ def find_or_pull_image(client: docker.DockerClient, name: str) -> str:
     if image_id := find_image(client, name):
         return image_id
     with step(f"Pulling {name.partition('@')[0]}"):
-        return str(client.images.pull(name).id)
+        # A pull that fails midway says why only in its events, which `images.pull` discards.
+        for event in client.api.pull(name, stream=True, decode=True):
+            if "error" in event:
+                raise DockerException(f"{name} could not be pulled: {event['error']}")
+        return str(client.images.get(name).id)
 
 
 def container_owner() -> str:

@@ -7,8 +7,18 @@ from importlib.util import find_spec
 from typing import Literal, NamedTuple
 
 from harness.models.build.base_image import PYTHON_IMAGE
+from harness.models.build.torch_builds import torch_build_for_gpu
 from harness.models.engine import connect, engine_errors, find_image
-from harness.models.gpu import host_has_gpu
+from harness.models.engine_checks import (
+    EngineFacts,
+    check_credential_helpers,
+    check_disk,
+    engine_facts,
+    free_disk_gb,
+    why_not_isolating,
+)
+from harness.models.gpu import host_has_gpu, visible_gpu
+from harness.models.runners.devices import why_torch_cannot_use_gpu
 from harness.store import identity
 from harness.store.datasets import current_parts
 from harness.store.opening import is_unused, refreshed_database
@@ -51,9 +61,14 @@ def examine(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _check_gpu() -> Finding:
-    if host_has_gpu():
-        return Finding("GPU", "ok", "Containers also need the NVIDIA Container Toolkit to use it.")
-    return Finding("GPU", "absent", "nvidia-smi lists none, so models run on the CPU.")
+    if not host_has_gpu():
+        return Finding("GPU", "absent", "nvidia-smi lists none, so models run on the CPU.")
+    gpu = visible_gpu()
+    build = torch_build_for_gpu(gpu.driver_version, gpu.compute_capability) if gpu else None
+    if build is None:
+        return Finding("GPU", "absent", f"{why_torch_cannot_use_gpu()} Models run on the CPU.")
+    toolkit = "Docker also needs the NVIDIA Container Toolkit to use it."
+    return Finding("GPU", "ok", f"{gpu} takes the build {build.name} of torch. {toolkit}")
 
 
 def _check_package(package: _OptionalPackage) -> Finding:
@@ -76,16 +91,13 @@ def _check_docker() -> Iterator[Finding]:
     try:
         client = connect()
         with engine_errors():
-            info = client.info()
+            engine = engine_facts(client)
             base_image = find_image(client, PYTHON_IMAGE)
     except HarnessError as error:
         fix = "Get it at docs.docker.com/engine/install. Without it, models are not isolated."
         yield Finding("Docker", "problem", f"{error} {fix}")
         return
-    yield Finding("Docker", "ok", f"Engine {info['ServerVersion']} is running.")
-    if not (info.get("MemoryLimit") and info.get("PidsLimit")):
-        detail = "Docker cannot limit memory or processes. Enable cgroups."
-        yield Finding("limits", "problem", detail)
+    yield from _check_engine(engine)
     if base_image:
         yield Finding("base image", "ok", PYTHON_IMAGE)
         return
@@ -94,6 +106,35 @@ def _check_docker() -> Iterator[Finding]:
     else:
         offline = "Without a registry, load one with `docker load`."
     yield Finding("base image", "absent", f"The first run pulls it. {offline}")
+
+
+def _check_engine(engine: EngineFacts) -> Iterator[Finding]:
+    product = "Podman" if engine.is_podman else "Engine"
+    mode = ", rootless" if engine.is_rootless else ""
+    yield Finding("Docker", "ok", f"{product} {engine.version} is running{mode}.")
+    if reason := why_not_isolating(engine):
+        yield Finding("limits", "problem", reason)
+    if engine.is_podman and host_has_gpu():
+        detail = "Podman ignores the request for a GPU. Use Docker or --runner apptainer."
+        yield Finding("GPU in containers", "absent", detail)
+    try:
+        check_credential_helpers()
+    except HarnessError as error:
+        yield Finding("Docker's settings", "problem", str(error))
+    yield _check_engine_disk(engine)
+
+
+def _check_engine_disk(engine: EngineFacts) -> Finding:
+    what = "Docker's disk"
+    free_gb = free_disk_gb(engine)
+    if free_gb is None:
+        detail = f"{engine.data_folder} cannot be measured from here. Try `docker system df`."
+        return Finding(what, "absent", detail)
+    try:
+        check_disk(engine, NEEDED_DISK_GB, "the torch layer")
+    except HarnessError as error:
+        return Finding(what, "problem", str(error))
+    return Finding(what, "ok", f"{free_gb:.0f} GB are free at {engine.data_folder}.")
 
 
 def _check_workspace(workspace: Workspace) -> Iterator[Finding]:

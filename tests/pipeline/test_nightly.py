@@ -11,11 +11,13 @@ from pathlib import Path
 import pytest
 
 from harness.models import runners
+from harness.pipeline import executors
 from harness.pipeline.nightly import run_nightly
 from harness.pipeline.predicting import RunOptions
 from harness.scoring import revision
 from harness.store.writing import open_store
 from tests.helpers import PROCESS, Cli, wait_for, write_maps, write_model, write_study
+from tests.models.stand_ins import simulate_gpu
 
 pytestmark = pytest.mark.slow
 
@@ -237,12 +239,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_scores(bench, cluster):
 
 def test_a_gpu_is_held_by_one_run_at_a_time(bench, cluster, monkeypatch):
     """The GPU is simulated: by a worker's resource, and an nvidia-smi that lists one."""
-    listing = Path("bin/nvidia-smi").resolve()
-    listing.parent.mkdir()
-    listing.write_text("#!/bin/sh\necho GPU 0\n")
-    listing.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{listing.parent}:{os.environ['PATH']}")
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    simulate_gpu(monkeypatch)
     address, start_worker = cluster
     start_worker("--nthreads", "4", "--resources", "GPU=1")
     hold = f"os.mkdir(held := {str(Path('held').resolve())!r}); time.sleep(0.4); os.rmdir(held)"
@@ -250,3 +247,28 @@ def test_a_gpu_is_held_by_one_run_at_a_time(bench, cluster, monkeypatch):
     bench(*nightly("mine", "center"), *PROCESS, "--scheduler", address)
     devices = {(run["model"], run["device"]) for run in bench.rows("runs")}
     assert devices == {("mine", "cuda"), ("center", "cpu")}
+
+
+def test_a_gpu_left_unused_on_a_cluster_counts_as_it_does_locally(bench, cluster, monkeypatch):
+    simulate_gpu(monkeypatch)
+    address, start_worker = cluster
+    start_worker("--nthreads", "2", "--resources", "GPU=1")
+    marker = "assert self.device == 'cuda'; Path(sys.argv[2], '.ran-on-cpu').touch()"
+    register(bench, "mine", f"{marker}; return image[..., 0]", 'devices = ["cpu", "cuda"]')
+    command = (*nightly("mine"), *PROCESS, "--scheduler", address)
+    assert "left the GPU unused" in bench.error(*command, "--device", "cuda")
+    bench(*command)
+    assert {run["device"] for run in bench.rows("runs") if run["state"] == "done"} == {"cpu"}
+
+
+def test_a_cluster_whose_jobs_have_expired_ends_the_nightly(bench, cluster, monkeypatch):
+    monkeypatch.setattr(executors, "WORKER_TIMEOUT_S", 0.5)
+    monkeypatch.setattr(executors, "WORKER_CHECK_INTERVAL_S", 0.05)
+    address, start_worker = cluster
+    command = (*nightly("mine"), *PROCESS, "--scheduler", address)
+    # The model ends its worker, as the end of a batch job would.
+    register(bench, "mine", prelude="os.kill(os.getppid(), 9)")
+    assert "has had no worker" in bench.error(*command)
+    start_worker("--nthreads", "1")
+    assert "has had no worker" in bench.error(*command)
+    assert {run["state"] for run in bench.rows("runs")} == {"failed"}

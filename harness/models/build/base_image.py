@@ -33,13 +33,16 @@ def python_image(client: docker.DockerClient, tag: str = PYTHON_IMAGE) -> str:
     try:
         client.api.tag(find_or_pull_image(client, source), tag)
     except DockerException as error:
+        reason = getattr(error, "explanation", None) or error
         if os.geteuid() != 0 or not shutil.which("apt-get"):
             raise HarnessError(
-                f"Cannot pull {source}, and only root on Debian can build a base image without a "
-                f"registry. Run `docker save {tag} -o base.tar` on a machine that has the image, "
+                f"Cannot pull {source}: {reason}\n"
+                "Only root on Debian can build a base image without a registry. "
+                f"Run `docker save {tag} -o base.tar` on a machine that has the image, "
                 "and then `docker load -i base.tar` here. Or use --runner process."
             ) from error
-        note("No registry is in reach, so the base image is built from this host's Debian mirror.")
+        note(f"Cannot pull {source}: {reason}")
+        note("The base image is built from this host's Debian mirror instead.")
         _bootstrap(client, tag)
     return str(client.images.get(tag).id)
 

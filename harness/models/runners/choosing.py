@@ -29,7 +29,7 @@ def runner_class(name: RunnerName) -> type[Runner]:
 def choose_runner(submission: Submission, name: RunnerName | None, python: Path | None) -> Runner:
     """Return the named runner for the submission, or the default one if `name` is None.
 
-    If no runner is named and Docker is unreachable, a built-in model runs as a local process. Any
+    If no runner is named and Docker is unusable, a built-in model runs as a local process. Any
     other model is refused, because only the user can decide to trust it.
     """
     if name is not None:
@@ -42,5 +42,5 @@ def choose_runner(submission: Submission, name: RunnerName | None, python: Path 
                 f"{error} If you trust {submission.name} with everything that you can read, "
                 "the private fixations included, --runner process runs it without a container."
             ) from error
-    note(f"Docker is unreachable, so {submission.name} runs as a local process, not isolated.")
+        note(f"{error} Meanwhile, {submission.name} runs as a local process, not isolated.")
     return runner_class(RunnerName.PROCESS)(submission)

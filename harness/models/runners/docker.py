@@ -12,30 +12,44 @@ from docker.types import DeviceRequest, LogConfig, Mount, Ulimit
 
 from harness.core.choices import Device
 from harness.core.records import RunBase
-from harness.models import manifest
 from harness.models.build.base_image import python_image
 from harness.models.build.model_image import model_image, source_image_names
 from harness.models.build.packages import pinned_packages
 from harness.models.containers import running_container, set_deadline
 from harness.models.engine import NoEngineError, connect, engine_errors, find_image
-from harness.models.gpu import host_has_gpu
+from harness.models.engine_checks import (
+    EngineFacts,
+    check_credential_helpers,
+    engine_facts,
+    why_not_isolating,
+)
+from harness.models.gpu import gpu_id, host_has_gpu
+from harness.models.runners.isolation import (
+    DEADLINE_MARGIN_S,
+    SCRATCH_BYTES,
+    container_environment,
+    container_settings,
+    max_processes,
+    out_of_memory,
+)
 from harness.models.runners.job import MAX_LOG_BYTES, Job, RunError
 from harness.models.runners.runner import Runner, RunnerUnavailableError
 from harness.models.runners.watchdog import supervise
 from harness.models.submission import Submission
 
 NOBODY = 65534  # Models get this user and group id when the harness runs as root.
-MAX_PROCESSES = 1024
-# The watchdog gets this long to act before Docker does, since it can say why the model was stopped.
-DEADLINE_MARGIN_S = 2
-SCRATCH_BYTES = 2 * 2**30  # This limits the size of /tmp, of /dev/shm and of any one file.
+# An engine may accept a request for a GPU and ignore it. The second device is that of WSL.
+FIND_GPU_DEVICE = ("sh", "-c", "test -e /dev/nvidiactl || test -e /dev/dxg")
 
 
 class DockerRunner(Runner):
     """Runs a model in a Docker container. `docs/isolation.md` lists what the container gets."""
 
     isolated = True
-    gpu_requirement = "the NVIDIA Container Toolkit"
+    gpu_requirement = (
+        "the NVIDIA Container Toolkit. Podman ignores the request for a GPU, so in its place use "
+        "Docker or --runner apptainer"
+    )
 
     def __init__(self, submission: Submission, python: Path | None = None) -> None:
         super().__init__(submission, python)
@@ -43,6 +57,11 @@ class DockerRunner(Runner):
             self.client = connect()
         except NoEngineError as error:
             raise RunnerUnavailableError(str(error)) from error
+        with engine_errors():
+            self.engine = engine_facts(self.client)
+        if reason := why_not_isolating(self.engine):
+            raise RunnerUnavailableError(reason)
+        check_credential_helpers()
         self.image_id = ""
         self.declared_volumes: list[str] = []
 
@@ -62,14 +81,14 @@ class DockerRunner(Runner):
 
     def has_gpu(self) -> bool:
         """Return whether Docker can pass a GPU through, which only starting a container tells."""
-        if not host_has_gpu():
+        if not host_has_gpu() or self.engine.is_podman:
             return False
         with engine_errors():
             image = python_image(self.client)
-            gpus = [_gpu_request()]
+            options = {"command": FIND_GPU_DEVICE, "device_requests": [_gpu_request()]}
             try:
-                with running_container(self.client, image, command=["true"], device_requests=gpus):
-                    return True
+                with running_container(self.client, image, **options) as container:
+                    return bool(container.wait()["StatusCode"] == 0)
             except APIError:
                 return False
 
@@ -85,7 +104,7 @@ class DockerRunner(Runner):
         """Run the model in a new container, which is removed afterwards."""
         # The container's user may differ from ours. The folder's parent keeps other users out.
         job.output.chmod(0o777)
-        options = _isolation_options(job) | _model_options(job, self.submission.manifest.container)
+        options = _isolation_options(job, self.engine) | _model_options(job, self.submission)
         options["tmpfs"] = self._scratch_folders(options["mounts"])
         with engine_errors(), running_container(self.client, self.image_id, **options) as container:
             set_deadline(container, job.time_limit_s + DEADLINE_MARGIN_S)
@@ -94,10 +113,7 @@ class DockerRunner(Runner):
             finally:
                 job.log.write_bytes(container.logs())
             if code != 0 and container.attrs["State"]["OOMKilled"]:
-                raise RunError(
-                    f"The model ran out of its {job.resources.memory_gb:g} GB of memory. "
-                    "Raise resources.memory_gb in its manifest."
-                )
+                raise out_of_memory(job)
             if code != 0:
                 raise RunError(f"The model exited with status {code}.")
 
@@ -128,17 +144,22 @@ def _exit_code(container: Container) -> int | None:
 
 
 def _gpu_request() -> DeviceRequest:
-    """Return a request for the first GPU that CUDA_VISIBLE_DEVICES allows."""
-    first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
-    return DeviceRequest(device_ids=[first or "-1"], capabilities=[["gpu"]])
+    return DeviceRequest(device_ids=[gpu_id() or "-1"], capabilities=[["gpu"]])
 
 
-def _model_options(job: Job, declared: manifest.Container | None) -> dict[str, Any]:
-    """Return the container's command, mounts and environment.
+def _container_user(engine: EngineFacts) -> str:
+    """Return the ids of the user and the group that the model has inside its container."""
+    if engine.is_rootless:
+        # Here 0 stands for our own user on the host, whose real id may not exist in a container.
+        return "0:0"
+    if os.getuid() == 0 or engine.remaps_users:
+        return f"{NOBODY}:{NOBODY}"
+    return f"{os.getuid()}:{os.getgid()}"
 
-    `declared` is the manifest's `[container]` section. Without one, the default paths apply.
-    """
-    settings = declared or manifest.Container(image="unused")
+
+def _model_options(job: Job, submission: Submission) -> dict[str, Any]:
+    """Return the container's command, mounts and environment."""
+    settings = container_settings(submission)
     return {
         # Passed as a command, it would be taken for arguments to the image's own entry point.
         "entrypoint": list(settings.command) or None,
@@ -147,24 +168,16 @@ def _model_options(job: Job, declared: manifest.Container | None) -> dict[str, A
             Mount(settings.assets, str(job.assets), type="bind", read_only=True),
             Mount(settings.output, str(job.output), type="bind"),
         ],
-        "environment": {
-            **job.environment(settings.assets),
-            # torch looks up the user's name, and the image's passwd file does not know our uid.
-            "USER": "model",
-            "HOME": "/tmp",
-            "XDG_CACHE_HOME": "/tmp/cache",
-            "NUMBA_CACHE_DIR": "/tmp/cache/numba",
-        },
+        "environment": container_environment(job, settings.assets),
     }
 
 
-def _isolation_options(job: Job) -> dict[str, Any]:
+def _isolation_options(job: Job, engine: EngineFacts) -> dict[str, Any]:
     """Return the container's user, privileges, devices and resource limits."""
-    uid, gid = (os.getuid(), os.getgid()) if os.getuid() != 0 else (NOBODY, NOBODY)
     memory_bytes = int(job.resources.memory_gb * 2**30)
     return {
         "healthcheck": {"test": ["NONE"]},
-        "user": f"{uid}:{gid}",
+        "user": _container_user(engine),
         "read_only": True,
         "cap_drop": ["ALL"],
         "security_opt": ["no-new-privileges"],
@@ -172,7 +185,7 @@ def _isolation_options(job: Job) -> dict[str, Any]:
         "shm_size": SCRATCH_BYTES,
         "mem_limit": memory_bytes,
         "memswap_limit": memory_bytes,
-        "pids_limit": MAX_PROCESSES,
+        "pids_limit": max_processes(),
         "ulimits": [
             Ulimit(name="fsize", soft=SCRATCH_BYTES, hard=SCRATCH_BYTES),
             Ulimit(name="core", soft=0, hard=0),

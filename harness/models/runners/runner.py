@@ -21,7 +21,7 @@ from harness.support.errors import HarnessError
 
 
 class RunnerUnavailableError(HarnessError):
-    """This machine lacks the software that a runner needs."""
+    """This machine lacks the software that a runner needs, or that software cannot isolate."""
 
 
 class Runner(ABC):
