@@ -29,11 +29,14 @@ QUESTIONS_FILE = "questions.json"
 
 
 def load_model() -> Any:
-    """Import the author's model.py, and return an instance of its class `Model`."""
+    """Import the author's harness_model.py or model.py, and return an instance of its `Model`."""
     device = os.environ["SALIENCY_DEVICE"]
-    module = importlib.import_module("model")
+    # Research code often opens its files by paths that are relative to its own folder.
+    os.chdir(Path(__file__).parent)
+    name = "harness_model" if Path("harness_model.py").exists() else "model"
+    module = importlib.import_module(name)
     if not hasattr(module, "Model"):
-        sys.exit("model.py must define a class Model.")
+        sys.exit(f"{name}.py must define a class Model.")
     torch = sys.modules.get("torch")
     if device == "cuda" and torch and not torch.cuda.is_available():
         sys.exit("The run is on CUDA, but torch finds no GPU. Check the driver, or use the CPU.")
@@ -200,4 +203,4 @@ def main(input_folder: Path, output_folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main(Path(sys.argv[1]).absolute(), Path(sys.argv[2]).absolute())

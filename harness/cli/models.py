@@ -1,5 +1,6 @@
 """The commands with which an author starts, checks, runs and submits a model."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -98,12 +99,18 @@ def predict(
 
 
 @app.command()
-def new(name: Annotated[Path, Argument(help="The model's name, and its folder.")]) -> None:
-    """Start a model's folder."""
+def new(
+    folder: Annotated[Path, Argument(help="A new folder, or one that has your code already.")],
+    name: Annotated[str | None, Option(help="The model's name, if not the folder's.")] = None,
+) -> None:
+    """Start a model in a folder. No file is overwritten."""
     from harness.models.scaffold import new_submission
 
-    new_submission(name)
-    say(f"Edit {name}/model.py. Then: harness check {name} && harness submit {name}")
+    scaffold = new_submission(folder, name)
+    # Without the ./, a folder called edn would stand for the built-in model.
+    path = shlex.quote(f"./{folder}" if len(folder.parts) == 1 else str(folder))
+    say(f"Wrote {', '.join(scaffold.written)}.")
+    say(f"Edit {folder / scaffold.model_file}. Then: harness check {path} && harness submit {path}")
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """These records define the keys of `submission.toml`, in which a model describes itself."""
 
 from typing import Annotated, ClassVar, Self
+from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
@@ -10,21 +11,25 @@ from harness.support.downloads import hub_address
 from harness.support.toml_records import Record
 
 MANIFEST = "submission.toml"
-DESCRIPTIVE_KEYS = {"title", "citation", "licence"}
+ASSETS_MOUNT = "/assets"
+DESCRIPTIVE_KEYS = {"title", "citation", "licence", "paper_url", "code_url"}
 """The keys that can be edited without making a new version."""
+LINK_HINT = "give an address that starts with http:// or https://, and has no spaces"
+INNER_PATH = r"[\w][\w .+-]*(/[\w][\w .+-]*)*"
 
 Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 TrainedOn = Annotated[str, Field(pattern=f"^{NAME_PATTERN}(:(open|held-out))?$")]
+Link = Annotated[str, Field(pattern=r"^(https?://[^\s\p{C}/][^\s\p{C}]*)?$", max_length=500)]
 MountPoint = Annotated[str, Field(pattern=r"^(/[\w][\w.-]*)+$")]
 
 
 class Asset(Record):
     """A file in the model's read-only assets folder.
 
-    It comes from the submission's own folder, or is downloaded and checked against `sha256`.
+    It comes from the model's folder or repository, or is downloaded and checked against `sha256`.
     """
 
-    file: str = Field(pattern=r"^[\w][\w .+-]*(/[\w][\w .+-]*)*$")
+    file: str = Field(pattern=f"^{INNER_PATH}$")
     url: str | None = Field(default=None, pattern=r"^https?://")
     hub: str | None = Field(default=None, pattern=r"^\w[\w.-]*/\w[\w.-]*(@\w[\w.-]*)?$")
     sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
@@ -46,6 +51,20 @@ class Asset(Record):
         return self
 
 
+class Code(Record):
+    """A public git repository at a commit, whose files are put beside those of the folder."""
+
+    git: str = Field(pattern=r"^https?://[A-Za-z0-9.-]+(:[0-9]+)?/[\w./~+%-]+$", max_length=500)
+    commit: str = Field(pattern=r"^[0-9a-f]{40}$")
+    paths: tuple[Annotated[str, Field(pattern=f"^{INNER_PATH}/?$")], ...] = ()
+    """The files and folders to take, apart from assets. Without any, all are taken."""
+
+    @property
+    def host(self) -> str:
+        """Return the repository's host, with its port if the address has one."""
+        return urlsplit(self.git).netloc.lower()
+
+
 class Resources(Record):
     """The memory and time that a model asks for. A run that takes more is stopped."""
 
@@ -61,6 +80,11 @@ class ModelCard(Record):
         "name": "use up to 64 lower-case letters, digits, dots, hyphens and underscores",
         "trained_on": "name a data set or a part, such as osie or osie:open",
         "file": "give a path inside the folder, with no leading dot or slash",
+        "git": "give the http or https address of a public repository, with no user or password",
+        "commit": "give all 40 hex digits that `git rev-parse HEAD` prints, not a branch or a tag",
+        "paths": "give paths inside the repository, with no leading dot or slash",
+        "paper_url": LINK_HINT,
+        "code_url": LINK_HINT,
         "sha256": "give the 64 lower-case hex digits that sha256sum prints",
     }
 
@@ -68,6 +92,8 @@ class ModelCard(Record):
     title: str = Field(default="", max_length=200)
     citation: str = Field(default="", max_length=2000)
     licence: str = Field(default="", max_length=200)
+    paper_url: Link = ""
+    code_url: Link = ""
     output: Output = Output.MAP
     trained_on: tuple[TrainedOn, ...] = ()
     reads_questions: bool = False
@@ -81,7 +107,7 @@ class Container(Record):
     command: tuple[str, ...] = ()
     input: MountPoint = "/input"
     output: MountPoint = "/output"
-    assets: MountPoint = "/assets"
+    assets: MountPoint = ASSETS_MOUNT
 
     @model_validator(mode="after")
     def _mounts_differ(self) -> Self:
@@ -93,6 +119,7 @@ class Container(Record):
 class Manifest(ModelCard):
     """The whole of `submission.toml`: the model card, and how the model is to be run."""
 
+    code: Code | None = None
     container: Container | None = None
     devices: tuple[Device, ...] = Field(default=(Device.CPU,), min_length=1)
     shared: tuple[Annotated[str, Field(pattern=r"^\w+(\.\w+)?$")], ...] = ()

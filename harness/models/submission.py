@@ -1,6 +1,6 @@
 """This module reads a model's folder, and works out which files belong to it and its version."""
 
-import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,16 +8,15 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 
 from harness.core.choices import Reference
-from harness.core.naming import is_workspace
 from harness.models.manifest import DESCRIPTIVE_KEYS, MANIFEST, Manifest
+from harness.models.model_files import combine_files, folders_of, list_files
+from harness.models.repository import STORED_REPOSITORY, fetch_repository
 from harness.support import resources
 from harness.support.digests import digest, files_digest, remembered_digest
 from harness.support.errors import HarnessError
 from harness.support.text import read_text
 
 ENTRY_POINT = "_entrypoint.py"
-MAX_CODE_BYTES = 100 * 2**20
-MAX_FILES = 20_000
 ARCHIVE_SUFFIXES = (
     ".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".tbz", ".xz", ".txz", ".tlz", ".lz", ".lzma",
 )  # fmt: skip
@@ -42,8 +41,10 @@ class Submission:
     code: dict[str, Path]
     """The files that go into the image, by their paths there."""
     local_assets: dict[str, Path]
-    """The assets that lie in the model's folder, by their paths in the assets folder."""
+    """The assets that lie in the model's folder or repository, by their paths there."""
     requirements: tuple[Requirement, ...]
+    repository: Path | None = None
+    """The folder with the files of the commit that the manifest names, if it names one."""
     build_rules: BuildRules = BuildRules()
 
     @property
@@ -59,7 +60,21 @@ class Submission:
     @property
     def dockerfile(self) -> Path | None:
         """Return the author's Dockerfile, or None if the image is not built from one."""
-        return None if self.manifest.container else self.code.get("Dockerfile")
+        return None if self.is_python or self.manifest.container else self.code.get("Dockerfile")
+
+    def asset_links(self, assets: str) -> dict[str, str]:
+        """Return the links, with their targets, that put each asset at its own path in the code.
+
+        `assets` is the path at which the model sees its assets folder. No link takes the place of
+        code, or of the Dockerfile with which the harness builds the image.
+        """
+        files = {*self.code, "Dockerfile"}
+        taken = files | folders_of(files)
+        return {
+            asset.file: f"{assets}/{asset.file}"
+            for asset in self.manifest.assets
+            if asset.file not in taken and files.isdisjoint(folders_of([asset.file]))
+        }
 
     @cached_property
     def local_assets_digest(self) -> str:
@@ -70,7 +85,7 @@ class Submission:
     def digest(self) -> str:
         """Return the model's version, which is a digest of its code, assets and manifest.
 
-        The code includes the harness's entry point. The title, citation and licence are left out.
+        The code includes the harness's entry point. The manifest's descriptions are left out.
         """
         code = {name: path for name, path in self.code.items() if name != MANIFEST}
         behaviour = self.manifest.model_dump(exclude=DESCRIPTIVE_KEYS, exclude_defaults=True)
@@ -88,37 +103,35 @@ def check_name_is_free(name: str) -> None:
         raise HarnessError(f"The name {name} belongs to a built-in row. Choose another.")
 
 
-def load_submission(model: str) -> Submission:
-    """Read and check a model, given the name of a built-in one or the path of a folder."""
+def load_submission(
+    model: str, get_repository: Callable[[Manifest], Path] = fetch_repository
+) -> Submission:
+    """Read and check a model, given the name of a built-in one or the path of a folder.
+
+    If the manifest names a git repository, `get_repository` returns the folder with its files.
+    """
     folder = resources.SUBMISSIONS / model if model in built_in_names() else Path(model).resolve()
     if not (folder / MANIFEST).is_file():
         raise HarnessError(
             f"{model} is neither a built-in model ({', '.join(built_in_names())}) "
             f"nor a folder with a {MANIFEST}."
         )
-    files = _own_files(folder)
+    own = list_files(folder)
     manifest = Manifest.from_toml(folder / MANIFEST)
     built_in = folder.parent == resources.SUBMISSIONS
     if not built_in:
         check_name_is_free(manifest.name)
-    files |= _shared_files(manifest)
+    repository = get_repository(manifest) if manifest.code else None
+    files = combine_files(manifest, folder, own, list_files(repository) if repository else {})
 
-    local_assets = {}
-    for asset in manifest.assets:
-        if asset.address is None:
-            if asset.file not in files:
-                raise HarnessError(f"The asset {asset.file} is not a file in {folder}.")
-            local_assets[asset.file] = files.pop(asset.file)
-    _check_code_size(files)
-
-    code = dict(files)
+    code = dict(files.code)
     requirements: tuple[Requirement, ...] = ()
-    if "Dockerfile" in files or manifest.container:
+    if files.main_file == "Dockerfile" or manifest.container:
         code.pop(ENTRY_POINT, None)
-    elif "model.py" in files:
+    elif files.main_file:
         code[ENTRY_POINT] = resources.ENTRY_POINT
-        if "requirements.txt" in files:
-            requirements = read_requirements(files["requirements.txt"])
+        if "requirements.txt" in code:
+            requirements = read_requirements(code["requirements.txt"])
     else:
         raise HarnessError(f"{folder} needs a model.py, a Dockerfile or a [container] image.")
     return Submission(
@@ -126,9 +139,15 @@ def load_submission(model: str) -> Submission:
         folder=folder,
         built_in=built_in,
         code=code,
-        local_assets=local_assets,
+        local_assets=files.local_assets,
         requirements=requirements,
+        repository=repository,
     )
+
+
+def load_stored_submission(model: str) -> Submission:
+    """Read a built-in model, or the workspace's copy of a team's model, without any download."""
+    return load_submission(model, lambda _: Path(model, STORED_REPOSITORY))
 
 
 def read_requirements(path: Path) -> tuple[Requirement, ...]:
@@ -159,57 +178,3 @@ def _looks_like_archive(requirement: Requirement) -> bool:
     """Return whether pip would take it for a file, as it does the valid name `model.tar.gz`."""
     texts = (requirement.name, *(clause.version for clause in requirement.specifier))
     return any(text.lower().endswith(ARCHIVE_SUFFIXES) for text in texts)
-
-
-def _own_files(folder: Path) -> dict[str, Path]:
-    """Return the folder's files by their relative paths, and refuse links and special files.
-
-    Hidden files, caches, virtual environments and workspaces are left out.
-    """
-    if is_workspace(folder):
-        raise HarnessError(f"{folder} is a workspace. Keep the model in a folder of its own.")
-    files: dict[str, Path] = {}
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not _is_left_out(Path(parent, name))]
-        paths = [Path(parent, name) for name in folders + names if not name.startswith(".")]
-        for path in paths:
-            if path.is_symlink() or not (path.is_file() or path.is_dir()):
-                raise HarnessError(f"{path} is a link or a special file. Put a copy in its place.")
-            if path.is_file():
-                files[path.relative_to(folder).as_posix()] = path
-        if len(files) > MAX_FILES:
-            raise HarnessError(f"{folder} has over {MAX_FILES:,} files. Move the data out of it.")
-    return dict(sorted(files.items()))
-
-
-def _is_left_out(folder: Path) -> bool:
-    return (
-        folder.name.startswith(".")
-        or folder.name == "__pycache__"
-        or (folder / "pyvenv.cfg").exists()
-        or is_workspace(folder)
-    )
-
-
-def _check_code_size(files: dict[str, Path]) -> None:
-    sizes = {name: path.stat().st_size for name, path in files.items()}
-    if sum(sizes.values()) > MAX_CODE_BYTES:
-        largest = max(sizes, key=lambda name: sizes[name])
-        raise HarnessError(
-            f"The model's code is over {MAX_CODE_BYTES // 2**20} MB; its largest file is "
-            f"{largest}. List weights under [[assets]] in {MANIFEST}."
-        )
-
-
-def _shared_files(manifest: Manifest) -> dict[str, Path]:
-    """Return the shared modules and weights that the manifest names, by their file names."""
-    files = {}
-    for name in manifest.shared:
-        path = resources.SHARED_CODE / (name if "." in name else f"{name}.py")
-        if not path.is_file():
-            raise HarnessError(
-                f"{manifest.name} names the shared file {path.name}, which does not exist. "
-                f"Correct `shared` in its {MANIFEST}."
-            )
-        files[path.name] = path
-    return files

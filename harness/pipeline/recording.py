@@ -37,7 +37,7 @@ class Recorder:
             yield Planner(self.store.workspace, db)
 
     def describe(self, models: Sequence[ModelVersion]) -> None:
-        """Bring the stored titles, citations and licences of these versions up to date."""
+        """Bring the stored titles, citations, licences and links of these versions up to date."""
         with self.database.write() as db:
             for model in models:
                 entries.describe(db, model)

@@ -4,11 +4,14 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from harness.models.manifest import Manifest
+from harness.models.repository import STORED_REPOSITORY, fetch_repository
 from harness.models.submission import (
     ENTRY_POINT,
     BuildRules,
     Submission,
     built_in_names,
+    load_stored_submission,
     load_submission,
 )
 from harness.pipeline.tasks import version_of
@@ -22,9 +25,15 @@ from harness.support.leases import remove_tree
 def register(store: Store, folder: Path, team: str) -> Submission:
     """Copy a model's folder into the workspace as the team's model, and return the submission.
 
-    If the team has a model of that name already, the copy becomes its next version.
+    If the team has a model of that name already, the copy becomes its next version. It includes the
+    files of the model's git repository, so that neither the nightly nor a worker fetches them.
     """
-    submission = load_submission(str(folder.resolve()))
+
+    def fetch_from_listed_host(manifest: Manifest) -> Path:
+        store.settings.check_code_host(manifest)
+        return fetch_repository(manifest)
+
+    submission = load_submission(str(folder.resolve()), fetch_from_listed_host)
     if submission.built_in:
         raise HarnessError(f"{submission.name} is built in, and belongs to no team.")
     team = team.strip()
@@ -36,6 +45,8 @@ def register(store: Store, folder: Path, team: str) -> Submission:
         if name != ENTRY_POINT and path.is_relative_to(submission.folder):
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, draft / name)
+    if submission.repository:
+        shutil.copytree(submission.repository, draft / STORED_REPOSITORY)
 
     # Each copy gets a numbered folder, so that it appears in one step. The previous copy is kept,
     # because a run may be using it.
@@ -78,7 +89,7 @@ def registered_submission(store: Store, name: str) -> Submission:
     """Return the latest copy of a team's model, with the limits on building a team's Dockerfile."""
     copies = store.workspace.registered / name
     latest = max(_copy_numbers(copies), default=1)
-    submission = load_submission(str(copies / str(latest)))
+    submission = load_stored_submission(str(copies / str(latest)))
     rules = BuildRules(
         network=name in store.settings.build_network,
         seconds=submission.manifest.resources.start_up_seconds,

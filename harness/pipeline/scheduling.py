@@ -9,7 +9,7 @@ from typing import Any
 
 from harness.core.choices import Device
 from harness.core.records import Provenance
-from harness.models.submission import BuildRules, Submission, load_submission
+from harness.models.submission import BuildRules, Submission, load_stored_submission
 from harness.pipeline.executors import Executors
 from harness.pipeline.predicting import Predictor, RunOptions
 from harness.pipeline.recording import Recorder
@@ -181,7 +181,7 @@ def _build(submission: Submission, options: RunOptions) -> None:
 def _run(
     workspace: Workspace, source: str, rules: BuildRules, options: RunOptions, task: Task
 ) -> Provenance:
-    submission = replace(load_submission(source), build_rules=rules)
+    submission = replace(load_stored_submission(source), build_rules=rules)
     if submission.digest != task.model.version:
         raise HarnessError(
             "The model has changed since the nightly began, or the worker has another version of "

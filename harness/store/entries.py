@@ -12,7 +12,7 @@ from harness.store.database import now, rows
 from harness.store.schema import datasets, entries, evaluations, model_versions, parts, predictions
 from harness.store.trained_on import refresh_trained_on
 
-_DESCRIPTION = ("title", "citation", "licence")
+_DESCRIPTION = ("title", "citation", "licence", "paper_url", "code_url")
 
 # This selects the current entries from old to new. Unlike the view current_entries, it includes
 # those on earlier versions of their data sets.
@@ -96,7 +96,7 @@ def replaced_by(
 
 
 def describe(db: Connection, model: ModelVersion) -> None:
-    """Edit a version's title, citation and licence in place."""
+    """Edit a version's title, citation, licence and links in place."""
     same = update(model_versions).filter_by(name=model.name, version=model.version)
     db.execute(same.values({name: getattr(model, name) for name in _DESCRIPTION}))
 

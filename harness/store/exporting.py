@@ -32,7 +32,7 @@ EXPORTED_TABLES = {
         FROM current_datasets d JOIN parts p ON p.dataset_id = d.id""",
     "models": """
         SELECT DISTINCT c.model, c.team, m.version, m.title, m.origin, m.output, m.trained_on,
-               m.citation, m.licence
+               m.citation, m.licence, m.paper_url, m.code_url
         FROM current_entries c JOIN model_versions m ON m.id = c.model_version_id WHERE c.listed""",
     "scores": "SELECT * FROM scores WHERE part = 'open'",
 }

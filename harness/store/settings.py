@@ -31,7 +31,20 @@ class Settings(Record):
     """How many new versions a team may have evaluated on held-out parts in any 24 hours."""
     build_network: tuple[Name, ...] = ()
     """The names of the teams' models whose Dockerfiles may use the network while they are built."""
+    code_hosts: tuple[str, ...] = ("github.com", "gitlab.com", "codeberg.org", "bitbucket.org")
+    """The hosts from which a team's manifest may take a git repository."""
     caps: Caps = Caps()
+
+    def check_code_host(self, manifest: Manifest) -> None:
+        """Raise unless the manifest's repository, if it has one, is on a listed host.
+
+        Otherwise a team could name a repository that only the maintainer's machine can reach.
+        """
+        if manifest.code and manifest.code.host not in map(str.lower, self.code_hosts):
+            raise HarnessError(
+                f"{manifest.name} takes its code from {manifest.code.host}. If teams may read "
+                "everything that it serves, add it to code_hosts in benchmark.toml."
+            )
 
     def check_caps(self, manifest: Manifest) -> None:
         """Raise if the manifest asks for more memory or time than the caps allow."""

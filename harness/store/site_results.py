@@ -39,6 +39,8 @@ class EntryDetails:
     trained_on: list[str]
     citation: str
     licence: str
+    paper_url: str
+    code_url: str
 
     dataset: str
     dataset_version: int
@@ -102,7 +104,7 @@ def _history(db: Connection) -> list[EntryDetails]:
         db,
         """SELECT e.id, e.recorded_at, e.trained_on_part, s.mean AS nss,
                   m.name, m.version, m.title, l.team, m.origin, m.output, m.trained_on,
-                  m.citation, m.licence,
+                  m.citation, m.licence, m.paper_url, m.code_url,
                   d.name AS dataset, d.version AS dataset_version, d.kind, p.name AS part, p.images,
                   r.device, r.isolated, r.seconds, r.image_id, r.harness_version
            FROM entries e

@@ -40,7 +40,13 @@ class _Entry:
 
 
 def fetch_files(
-    url: str, commit: str, is_wanted: Callable[[str], bool], downloads: Path, target: Path
+    url: str,
+    commit: str,
+    is_wanted: Callable[[str], bool],
+    downloads: Path,
+    target: Path,
+    *,
+    follow_redirects: bool = True,
 ) -> None:
     """Write the commit's wanted files into `target`, or raise a `TransferError`.
 
@@ -49,10 +55,11 @@ def fetch_files(
     Args:
         is_wanted: Is given each file's path in the repository.
         downloads: The folder that keeps what has arrived, so that nothing is fetched twice.
+        follow_redirects: Whether the server may send git on to another address.
     """
     downloads.mkdir(parents=True, exist_ok=True)
     with FileLock(downloads / ".lock"):
-        store = GitStore(url, downloads / f"{commit}.git")
+        store = GitStore(url, downloads / f"{commit}.git", follow_redirects)
         if commit not in store.sizes():
             with step(f"Listing the files of {url} at {commit[:10]}"):
                 store.fetch("--depth=1", "origin", commit)

@@ -43,6 +43,9 @@ LASTING_FAILURES = {
     r"could not read Username|Authentication failed": (
         "HTTP 401 Unauthorized: the repository is private or does not exist"
     ),
+    r"returned error: 30\d": (
+        "the server redirects: the repository has moved, or its address needs .git at the end"
+    ),
     r"dumb http transport|is this a git repository": "no git server answers at that address",
 }
 """Patterns in git's messages, each with the reason that the user is given."""
@@ -52,7 +55,7 @@ BROKEN_CONNECTION = re.compile(r"unable to access|RPC failed|early EOF|disconnec
 class GitStore:
     """A bare repository that holds what has been fetched from one URL. The caller must lock it."""
 
-    def __init__(self, url: str, folder: Path) -> None:
+    def __init__(self, url: str, folder: Path, follow_redirects: bool) -> None:
         if not shutil.which("git"):
             raise TransferError("git is not installed")
         self.folder = folder.resolve()
@@ -62,6 +65,7 @@ class GitStore:
             leftover.unlink()
         self._run("init", "--quiet", "--bare", "--template=")
         self._run("config", "remote.origin.url", url)
+        self._run("config", "http.followRedirects", "initial" if follow_redirects else "false")
 
     @property
     def received(self) -> int:

@@ -138,12 +138,16 @@ def test_editing_a_description_makes_no_new_version(bench):
     described = ("--title", "Better", "--citation", "Us, 2027", "--licence", "CC-BY")
     assert "Its version and its rows stay" in bench("dataset", "add", "scenes", *described).err
     add_own_set(bench, Path(), "charts", "visualization", *described, seed=2, ppd=10)
-    manifest = "title = 'Better'\ncitation = 'Us, 2027'\nlicence = 'CC-BY'"
+    manifest = "title = 'Better'\ncitation = 'Us, 2027'\nlicence = 'CC-BY'\n"
+    manifest += "paper_url = 'https://example.org/paper'\ncode_url = 'http://example.org/code'"
     bench("submit", write_model("mine", manifest=manifest), *PROCESS)
     bench("submit", "theirs", "--maps", "maps", "--title", "Better")
     bench("submit", "theirs", "--maps", "maps")
     assert (bench.sql("SELECT * FROM scores"), bench.rows("runs")) == (scores, runs)
     assert bench.sql("SELECT DISTINCT title FROM leaderboard WHERE rank") == [("Better",)]
+    assert bench.sql("SELECT paper_url, code_url FROM model_versions WHERE name = 'mine'") == [
+        ("https://example.org/paper", "http://example.org/code")
+    ]
     assert bench.sql("SELECT DISTINCT version, title, licence FROM datasets") == [
         (1, "Better", "CC-BY")
     ]

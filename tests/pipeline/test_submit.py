@@ -104,7 +104,7 @@ def test_a_new_model_checks_and_submits_as_it_is(bench, engine):
     assert bench.rows("runs") == []
     bench("submit", "my-model")
     assert bench.ranked() == {"my-model": BOTH_SETS}
-    assert "not empty" in bench.error("new", "my-model")
+    assert "has a submission.toml already" in bench.error("new", "my-model")
     assert "built-in" in bench.error("new", "edn")
 
 

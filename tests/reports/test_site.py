@@ -7,7 +7,7 @@ import sqlite3
 import struct
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import unquote, urlparse
+from urllib.parse import quote, unquote, urlparse
 
 import numpy as np
 import pytest
@@ -20,6 +20,7 @@ from tests.helpers import PROCESS, Cli, add_own_set, write_maps, write_model, wr
 pytestmark = pytest.mark.slow
 
 HOSTILE = "=<img src=x onerror=document.title=1>|[a](javascript:b) \\input{c} 5% $d_e$"
+PAPER = f'https://example.org/"onerror="{"long" * 30}'
 PLANTED_LOG, PLANTED_FIXATION, PLANTED_LANDMARK = "what-the-model-saw", "41.7319", "63.8257"
 
 
@@ -37,7 +38,7 @@ def published(tmp_path_factory):
     )
     files = ("--from", images, "--fixations", table, "--landmarks", root / "bars.csv")
     cli("dataset", "add", "charts", *files, "--domain", "visualization", "--ppd", 8)
-    manifest = f"title = '{HOSTILE}'\ncitation = 'javascript:alert(1)'"
+    manifest = f"title = '{HOSTILE}'\ncitation = 'javascript:alert(1)'\npaper_url = '{PAPER}'"
     for name in ("theirs", "secret-model"):
         model = write_model(name, "return image[..., 0]", manifest, f"print('{PLANTED_LOG}')", root)
         cli("register", model, "--team", HOSTILE)
@@ -83,7 +84,7 @@ def test_every_page_is_whole_local_and_fits(published, browser, width):
         targets = browser.execute_script(
             "return [...document.querySelectorAll('[href], [src]')].map(e => e.href || e.src)"
         )
-        for target in map(urlparse, set(targets) - {"data:,"}):
+        for target in map(urlparse, set(targets) - {"data:,", quote(PAPER, safe=":/=")}):
             assert target.scheme == "file"
             assert Path(unquote(target.path)).is_file(), (page, target)
         assert browser.execute_script("return document.documentElement.scrollWidth") <= width, page
@@ -119,6 +120,12 @@ def test_a_teams_text_stays_text_in_pages(published, browser):
         browser.get((published.home / f"site/{page}.html").as_uri())
         assert browser.find_element(By.TAG_NAME, "main").text.count(HOSTILE) >= 2
         assert browser.find_elements(By.CSS_SELECTOR, "[onerror], [href^=javascript]") == []
+
+
+def test_a_models_page_links_to_its_paper(published, browser):
+    browser.get((published.home / "site/models/theirs.html").as_uri())
+    (link,) = browser.find_elements(By.CSS_SELECTOR, "dd a")
+    assert link.text == link.get_dom_attribute("href") == PAPER
 
 
 def test_a_teams_text_stays_text_in_every_format(published):

@@ -25,7 +25,12 @@ NO_NETWORK_HINT = (
 
 
 def build_image(
-    name: str, tag: str, files: Mapping[str, Path], rules: BuildRules, arguments: dict[str, str]
+    name: str,
+    tag: str,
+    files: Mapping[str, Path],
+    links: Mapping[str, str],
+    rules: BuildRules,
+    arguments: dict[str, str],
 ) -> None:
     """Build an image and tag it, or raise a HarnessError that holds the end of the build's log.
 
@@ -33,6 +38,7 @@ def build_image(
         name: The model's name, for messages.
         tag: The tag that the new image gets.
         files: The whole build context, including the Dockerfile, by each file's path in it.
+        links: The targets of the context's symbolic links, by each link's path in it.
         rules: The limits on the build.
         arguments: The values of the Dockerfile's ARG variables.
     """
@@ -42,7 +48,7 @@ def build_image(
         responses = []
         client.api.hooks["response"].append(lambda response, **_: responses.append(response))
         events = client.api.build(
-            fileobj=_build_context(files),
+            fileobj=_build_context(files, links),
             custom_context=True,
             tag=tag,
             buildargs=arguments,
@@ -94,8 +100,8 @@ def _limit_options(rules: BuildRules) -> dict[str, Any]:
     return limits
 
 
-def _build_context(files: Mapping[str, Path]) -> io.BytesIO:
-    """Return a tar archive of the files, in which any user can read each of them."""
+def _build_context(files: Mapping[str, Path], links: Mapping[str, str]) -> io.BytesIO:
+    """Return a tar archive of the files and links, in which any user can read each of them."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for name, path in files.items():
@@ -104,5 +110,9 @@ def _build_context(files: Mapping[str, Path]) -> io.BytesIO:
             entry.mode = 0o755 if is_executable(path) else 0o644
             with path.open("rb") as file:
                 archive.addfile(entry, file)
+        for name, target in links.items():
+            entry = tarfile.TarInfo(name)
+            entry.type, entry.linkname = tarfile.SYMTYPE, target
+            archive.addfile(entry)
     buffer.seek(0)
     return buffer

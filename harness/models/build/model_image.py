@@ -17,6 +17,7 @@ from harness.models.build.layer_image import build_layer
 from harness.models.build.packages import Layer, plan_layers
 from harness.models.build.torch_builds import torch_build
 from harness.models.engine import REPOSITORY, find_image, find_or_pull_image
+from harness.models.manifest import ASSETS_MOUNT
 from harness.models.submission import BuildRules, Submission
 from harness.support import resources
 from harness.support.digests import digest, files_digest, short_digest
@@ -47,13 +48,14 @@ def model_image(client: docker.DockerClient, submission: Submission, device: Dev
         rules = submission.build_rules
         if not rules.network:
             refuse_downloads(submission.dockerfile, _onbuild_instructions(client, parents))
-        return _find_or_build(client, submission.name, submission.code, parents, rules, {})
+        return _find_or_build(client, submission.name, submission.code, {}, parents, rules, {})
     (parent,) = parents
     for layer in plan_layers(submission.requirements, torch_build(device)):
         parent = _layer_image(client, parent, layer)
     files = submission.code | {"Dockerfile": resources.DOCKER / "model.Dockerfile"}
     arguments = {"PARENT": parent}
-    return _find_or_build(client, submission.name, files, [parent], BuildRules(), arguments)
+    links = submission.asset_links(ASSETS_MOUNT)
+    return _find_or_build(client, submission.name, files, links, [parent], BuildRules(), arguments)
 
 
 def _source_image(client: docker.DockerClient, name: str) -> str:
@@ -88,16 +90,17 @@ def _find_or_build(
     client: docker.DockerClient,
     model_name: str,
     files: Mapping[str, Path],
+    links: Mapping[str, str],
     parents: Sequence[str],
     rules: BuildRules,
     arguments: dict[str, str],
 ) -> str:
     """Return the id of the image of these files on these parents, building it if it is absent."""
     executables = [name for name, path in files.items() if is_executable(path)]
-    inputs_digest = digest(parents, files_digest(files), executables)
+    inputs_digest = digest(parents, files_digest(files), executables, *links)
     tag = f"{MODEL_REPOSITORY}:{model_name}-{short_digest(inputs_digest)}"
     with _build_lock(tag):
         if not find_image(client, tag):
             with step(f"Building the image of {model_name}"):
-                build_image(model_name, tag, files, rules, arguments)
+                build_image(model_name, tag, files, links, rules, arguments)
         return str(client.images.get(tag).id)

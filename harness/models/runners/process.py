@@ -74,6 +74,9 @@ class ProcessRunner(Runner):
             for name, path in self.submission.code.items():
                 (code_folder / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(path, code_folder / name)
+            for name, target in self.submission.asset_links(str(job.assets)).items():
+                (code_folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (code_folder / name).symlink_to(target)
             process = subprocess.Popen(
                 [str(self.python), "-u", ENTRY_POINT, job.images, job.output],
                 cwd=code_folder,
