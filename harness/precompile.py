@@ -6,7 +6,7 @@ does each kind of work once, on a tiny made-up data set.
 
 import numpy as np
 
-from harness.api import analyse_points, score_maps
+from harness.api import Scorer, analyse_points, score_maps
 from harness.core.bars import Bar
 from harness.core.choices import Output, ProtocolName, Reference
 from harness.core.fixations import Fixations
@@ -36,6 +36,12 @@ def precompile() -> None:
             for protocol in ProtocolName:
                 typed = values.astype(dtype)
                 score_maps(typed, points, sigma_px=PPD, protocol=protocol, output=output)
+
+    small = log_densities[:, ::2, ::2]
+    small = small - np.log(np.exp(small).sum(axis=(1, 2), keepdims=True))
+    for dtype in ("float32", "float64"):
+        scorer = Scorer(list(points), [SHAPE] * 2, sigma_px=PPD)
+        scorer.score(small.astype(dtype), output=Output.LOG_DENSITY)
 
     images = [
         Fixations(str(number), SHAPE, x.copy(), y.copy(), {"observer": observers})

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from harness.core.arrays import Floats
 from harness.core.fixations import Fixations, Shape
-from harness.scoring.filters import blur, gaussian
+from harness.scoring.blurring import quick_blur
+from harness.scoring.filters import gaussian
 from harness.scoring.kernels.gaussians import add_gaussians, sum_gaussians_at
 
 # Adding this many Gaussians over each pixel takes as long as blurring the whole image.
@@ -25,9 +26,10 @@ def fixation_density(
     mass = counts / counts.sum()
     pixels_per_gaussian = min(len(taps), height) * min(len(taps), width)
     if len(pixels) * pixels_per_gaussian > BREAK_EVEN_GAUSSIANS * height * width:
-        unblurred = np.zeros(shape)
+        unblurred = np.zeros(shape, np.float32)
         unblurred.flat[pixels] = mass
-        return blur(unblurred, sigma_px).astype(np.float32)
+        blurred = quick_blur(unblurred, sigma_px)
+        return np.maximum(blurred, 0, out=blurred)
     density = np.empty(shape, np.float32)
     add_gaussians(pixels // width, pixels % width, mass, taps, density)
     return density

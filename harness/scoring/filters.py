@@ -1,13 +1,16 @@
 """The two image filters that scoring uses: a Gaussian blur and MATLAB's resize."""
 
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.arrays import Floats
 from harness.core.fixations import Shape
+
+if TYPE_CHECKING:
+    from harness.scoring.kernels.bands import BandMatrix
 
 
 @lru_cache(maxsize=16)
@@ -49,15 +52,19 @@ def resize(values: NDArray[Any], shape: Shape, linear: bool = False) -> NDArray[
     precision = np.result_type(values.dtype, np.float32)
     old_height, old_width = values.shape
     height, width = shape
-    rows = _resizing_matrix(old_height, height, linear).astype(precision, copy=False)
-    columns = _resizing_matrix(old_width, width, linear).astype(precision, copy=False)
-    resized: NDArray[np.floating] = rows @ values.astype(precision, copy=False) @ columns.T
-    return resized
+    rows = _resizing_matrix(old_height, height, linear, precision)
+    columns = _resizing_matrix(old_width, width, linear, precision)
+    return columns.across(rows.down(np.ascontiguousarray(values, precision)))
 
 
-@lru_cache(maxsize=8)
-def _resizing_matrix(old_length: int, new_length: int, linear: bool) -> Floats:
+@lru_cache(maxsize=16)
+def _resizing_matrix(
+    old_length: int, new_length: int, linear: bool, precision: np.dtype[Any]
+) -> "BandMatrix":
     """Return the weight of each old pixel (a column) in each new pixel (a row), along one axis."""
+    # Leaderboards import this module, and would take twice as long if it imported numba.
+    from harness.scoring.kernels.bands import BandMatrix
+
     zoom = new_length / old_length
     # The filter reaches two pixels each way. To antialias, shrinking widens it by 1 / zoom.
     filter_scale = min(zoom, 1)
@@ -67,13 +74,7 @@ def _resizing_matrix(old_length: int, new_length: int, linear: bool) -> Floats:
     distances = np.abs(filter_scale * (centres - old_pixels))
     weights = np.maximum(1 - distances, 0) if linear else _cubic(distances)
     weights /= weights.sum(axis=1, keepdims=True)
-
-    # The weights of pixels beyond a border are added to those of their mirror images.
-    period = 2 * old_length
-    reflected = np.minimum(old_pixels % period, (-1 - old_pixels) % period)
-    entries = np.arange(new_length)[:, None] * old_length + reflected
-    matrix = np.bincount(entries.ravel(), weights.ravel(), minlength=new_length * old_length)
-    return matrix.reshape(new_length, old_length).astype(np.float64, copy=False)
+    return BandMatrix(first_pixels[:, 0], weights, old_length, precision)
 
 
 def _cubic(t: Floats) -> Floats:

@@ -2,27 +2,35 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.core.arrays import SMALLEST_PROBABILITY, Floats
 from harness.core.fixations import Fixations, Shape
-from harness.scoring.filters import blur, resize
+from harness.scoring.blurring import blurred_map
+from harness.scoring.filters import resize
+from harness.scoring.kernels import densities
 from harness.scoring.registry import Basis
+from harness.scoring.resolution import resized_probabilities, total_of
 from harness.scoring.saliency import RankedMap, SaliencyMap
-from harness.support.compiling import kernel, unlocked_cached_property
+from harness.support.compiling import unlocked_cached_property
 from harness.support.errors import HarnessError
+from harness.support.parallel import map_in_threads
 
 SUM_TOLERANCE = 1e-3
 # Enlarging a log density multiplies its total, and shrinking it or taking logarithms to base 2
 # lowers it. These bounds leave room for both, down to a density of 4 by 4 cells.
 LEAST_PLAUSIBLE_TOTAL = 1e-6
 MOST_PLAUSIBLE_MEAN = 1 / 16
-# A larger ratio would be infinite in single precision.
-LARGEST_RATIO = 1e38
+LOWEST_SINGLE = -60
+"""A log density in single precision keeps that precision if it is above this everywhere. Lower
+probabilities could underflow when they are enlarged or blurred."""
+
+Probabilities = NDArray[np.floating]
+DensityOf = Callable[[Fixations], Probabilities]
+Divider = Callable[[Probabilities], NDArray[np.float32]]
 
 
 def refuse_undeclared_log_density(values: NDArray[Any]) -> None:
@@ -42,45 +50,49 @@ def refuse_undeclared_log_density(values: NDArray[Any]) -> None:
         )
 
 
-def probabilities_of(log_density: NDArray[Any]) -> Floats:
-    """Return a declared log density's probabilities, or raise if they do not sum to 1.
+def probabilities_of(log_density: NDArray[Any], shape: Shape) -> Probabilities:
+    """Return a declared log density's probabilities on an image of this shape.
 
     Minus infinity is allowed, and marks an impossible pixel.
+
+    Raises:
+        HarnessError: If the probabilities do not sum to 1 at the log density's own size.
     """
-    if not log_density.max() < np.inf:
-        raise HarnessError("it holds NaN or plus infinity")
-    # The cap keeps the sum of a plain map that was declared by mistake from overflowing.
-    probabilities: Floats = np.exp(np.minimum(log_density, 50), dtype=np.float64)
-    total = float(probabilities.sum())
-    if abs(total - 1) > SUM_TOLERANCE:
+    is_single = np.can_cast(log_density.dtype, np.float32)
+    precision = np.float32 if is_single and log_density.min() > LOWEST_SINGLE else np.float64
+    with np.errstate(over="ignore", invalid="ignore"):
+        probabilities: Probabilities = np.exp(log_density, dtype=precision, order="C")
+        total = total_of(probabilities)
+    if not abs(total - 1) <= SUM_TOLERANCE:
+        if not log_density.max() < np.inf:
+            raise HarnessError("it holds NaN or plus infinity")
         raise HarnessError(
             f"it is declared a log density, but its probabilities sum to {total:.4g}, not 1. "
             "Write natural logarithms, less their logsumexp"
         )
-    return probabilities
+    if log_density.shape == shape:
+        return probabilities
+    return resized_probabilities(log_density.astype(precision), shape)
 
 
 class Density:
     """The probabilities that a model or a reference row gives to the pixels of one image."""
 
     def __init__(
-        self,
-        probabilities: NDArray[np.floating],
-        sigma_px: float,
-        mean_elsewhere: NDArray[np.floating] | None = None,
+        self, probabilities: Probabilities, sigma_px: float, divide: Divider | None = None
     ) -> None:
-        """`mean_elsewhere` is the same predictor's mean density on the part's other images."""
+        """`divide` divides the density by the same predictor's mean on the part's other images."""
         self._probabilities = probabilities
         self._sigma_px = sigma_px
-        self._mean_elsewhere = mean_elsewhere
+        self._divide = divide
 
     def best_map(self, basis: Basis) -> SaliencyMap:
         """Return the map that would score best by metrics of this basis, were the density true."""
         # A uniform density is not blurred, because rounding errors would make it rough.
         if basis is Basis.DENSITY and not self._ranked.is_constant:
-            return SaliencyMap(blur(self._probabilities, self._sigma_px))
-        if basis is Basis.SHUFFLED and self._mean_elsewhere is not None:
-            return RankedMap(_ratio(self._probabilities, self._mean_elsewhere))
+            return blurred_map(self._probabilities, self._sigma_px)
+        if basis is Basis.SHUFFLED and self._divide is not None:
+            return RankedMap(self._divide(self._probabilities))
         return self._ranked
 
     @unlocked_cached_property
@@ -95,42 +107,42 @@ class MeanDensity:
     """
 
     def __init__(
-        self, images: Sequence[Fixations], densities: Iterable[NDArray[np.floating]]
+        self, images: Sequence[Fixations], density_of: DensityOf, jobs: int | None
     ) -> None:
+        """Add up the images' densities, which `jobs` threads compute."""
         self._shape = Counter(image.shape for image in images).most_common(1)[0][0]
         self._others = len(images) - 1
         # Each pixel's largest term is kept apart from the sum of the rest. In a single sum,
         # rounding would lose the small terms, and taking the largest out would leave nothing.
         self._largest = np.zeros(self._shape)
         self._rest = np.zeros(self._shape)
-        for density in densities:
-            density = _resized(density, self._shape)
-            self._rest += np.minimum(density, self._largest)
-            np.maximum(density, self._largest, out=self._largest)
+        terms = map_in_threads(lambda image: _resized(density_of(image), self._shape), images, jobs)
+        for term in terms:
+            densities.add_term(term, self._largest, self._rest)
 
-    def without(self, own: NDArray[np.floating]) -> NDArray[np.floating]:
+    def without(self, own: Probabilities) -> Probabilities:
         """Return the mean of the other images' densities, at the shape of this image's `own`."""
-        others = (self._largest - _resized(own, self._shape)) + self._rest
-        return _resized(others / self._others, own.shape)
+        term = _resized(own, self._shape)
+        others = densities.mean_of_others(term, self._largest, self._rest, self._others)
+        return _resized(others, own.shape)
+
+    def divide(self, own: Probabilities) -> NDArray[np.float32]:
+        """Return one image's density, divided by the mean of the other images' densities."""
+        if own.shape == self._shape:
+            return densities.ratio_to_others(own, self._largest, self._rest, self._others)
+        return densities.ratio(own, self.without(own))
 
 
-@kernel
-def _ratio(density: NDArray[np.floating], mean: NDArray[np.floating]) -> NDArray[np.float32]:
-    """Return one density divided by another, in single precision so that equal ratios tie."""
-    numerators = density.ravel()
-    denominators = mean.ravel()
-    ratio = np.empty(len(numerators), np.float32)
-    for i in range(len(ratio)):
-        numerator = max(numerators[i], SMALLEST_PROBABILITY)
-        denominator = max(denominators[i], SMALLEST_PROBABILITY)
-        ratio[i] = min(numerator / denominator, LARGEST_RATIO)
-    return ratio.reshape(density.shape)
+def divider(mean: Probabilities) -> Divider:
+    """Return the function that divides a density by this mean density."""
+    return lambda density: densities.ratio(density, mean)
 
 
-def _resized(density: NDArray[np.floating], shape: Shape) -> NDArray[np.floating]:
+def _resized(density: Probabilities, shape: Shape) -> Probabilities:
     """Return the density at another shape, with the same total."""
     if density.shape == shape:
         return density
     # The filter is linear, because a bicubic one would overshoot to negative probabilities.
-    resized = resize(density, shape, linear=True).astype(np.float64)
-    return resized * density.size / math.prod(shape)
+    resized = resize(density, shape, linear=True)
+    resized *= density.size / math.prod(shape)
+    return resized

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from harness.core.choices import Reference
 from harness.core.fixations import Fixations
 from harness.scoring.humans import score_humans
-from harness.scoring.log_density import Density
+from harness.scoring.log_density import Density, divider
 from harness.scoring.registry import Basis, Metric
 from harness.scoring.scorer import ImageScores, apply_metrics, images_by_shape
 from harness.scoring.truth import GroundTruth, Part
@@ -48,4 +48,4 @@ def _baseline(row: Reference, part: Part, image: Fixations) -> Density:
         probabilities = part.prior.density(part.picture_of(image))
     # Neither looks at the picture, so it would predict the same on every other image. The priors
     # of the other images will not do as that mean, because they were fitted to this one.
-    return Density(probabilities, part.sigma_px, mean_elsewhere=probabilities)
+    return Density(probabilities, part.sigma_px, divider(probabilities))

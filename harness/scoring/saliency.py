@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from harness.core.arrays import Floats
 from harness.scoring.kernels import sums
-from harness.scoring.kernels.ranks import at_ranks
+from harness.scoring.kernels.ranks import Ranking
 from harness.scoring.kernels.sums import Line
 from harness.scoring.kernels.tally import BYTE_LEVELS, Tally, tally
 from harness.support.compiling import unlocked_cached_property
@@ -109,13 +109,14 @@ class RankedMap(SaliencyMap):
         """Return the values at which the ranks reach each tenth of their range, highest first."""
         if self.is_constant:
             return np.full(len(STEPS), self.low)
-        lowest_rank = (np.count_nonzero(self.values == self.low) - 1) / 2
-        highest_rank = self.values.size - (np.count_nonzero(self.values == self.high) + 1) / 2
-        step_ranks = lowest_rank + STEPS * (highest_rank - lowest_rank) - RANK_SLACK
-        found = at_ranks(self.values, self.low, self.high, np.ceil(step_ranks).astype(np.intp))
+        ranking = Ranking(self.values, self.low, self.high)
+        lowest, highest = ranking.lowest_rank, ranking.highest_rank
+        step_ranks = lowest + STEPS[1:-1] * (highest - lowest) - RANK_SLACK
+        found = ranking.at(np.ceil(step_ranks).astype(np.intp))
         # If the average rank of some tied pixels falls short of a step, all of them stay below it.
         just_above = np.nextafter(found.values, np.inf)
-        return np.where(found.average_ranks >= step_ranks, found.values, just_above)
+        inner_steps = np.where(found.average_ranks >= step_ranks, found.values, just_above)
+        return np.concatenate([[self.high], inner_steps, [self.low]])
 
 
 def _in_kernel_form(values: NDArray[Any]) -> NDArray[Any]:

@@ -8,23 +8,29 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.core.arrays import Floats
 from harness.core.choices import Output
 from harness.core.fixations import Fixations, Shape
 from harness.scoring.comparison import Comparison
 from harness.scoring.filters import resize
 from harness.scoring.log_density import (
     Density,
+    Divider,
     MeanDensity,
+    Probabilities,
+    divider,
     probabilities_of,
     refuse_undeclared_log_density,
 )
 from harness.scoring.registry import Basis, Metric
-from harness.scoring.resolution import resized_log_density
 from harness.scoring.saliency import SaliencyMap
 from harness.scoring.truth import GroundTruth, Part
 from harness.support.errors import HarnessError, naming_map
 from harness.support.parallel import map_in_threads
+
+# glibc gives freed memory back to the system, so each image's arrays would cause page faults again,
+# which can take as long as scoring. Once it has freed a block of nearly 32 MiB, it keeps up to
+# twice that for reuse (see M_MMAP_THRESHOLD in `man mallopt`). This line frees such a block.
+np.empty(2**25 - 2**16, np.uint8)
 
 
 class Maps(Protocol):
@@ -71,7 +77,7 @@ def score_part(
 def intensity(values: NDArray[Any], shape: Shape, output: Output, sigma_px: float) -> NDArray[Any]:
     """Return a scored map in the form that is compared with the fixation density."""
     if output is Output.LOG_DENSITY:
-        probabilities = probabilities_of(_fitted_log_density(values, shape))
+        probabilities = _fitted_probabilities(values, shape)
         return Density(probabilities, sigma_px).best_map(Basis.DENSITY).values
     return fitted_to_image(values, shape).values
 
@@ -83,7 +89,9 @@ def at_image_size(
     if values.shape == image_shape:
         return values
     if output is Output.LOG_DENSITY:
-        return _fitted_log_density(values, image_shape, stretch).astype(np.float32)
+        with np.errstate(divide="ignore"):
+            logs = np.log(_fitted_probabilities(values, image_shape, stretch))
+        return logs.astype(np.float32)
     return fitted_to_image(values, image_shape, stretch).values
 
 
@@ -117,10 +125,17 @@ def apply_metrics(
     metrics: Sequence[Metric], truth: GroundTruth, map_for: Callable[[Basis], SaliencyMap]
 ) -> dict[Metric, float]:
     """Return each metric's score on one image. `map_for` gives the map for a metric's basis."""
-    maps = {basis: map_for(basis) for basis in {metric.basis for metric in metrics}}
-    # Metrics that get the same map share a comparison, and so share its passes over the pixels.
-    comparisons = {saliency: Comparison(saliency, truth) for saliency in maps.values()}
-    return {metric: metric.function(comparisons[maps[metric.basis]]) for metric in metrics}
+    scores: dict[Metric, float] = {}
+    comparison = None
+    # Taking one basis at a time frees its map before the next but one is made.
+    for basis in Basis:
+        if chosen := [metric for metric in metrics if metric.basis is basis]:
+            saliency = map_for(basis)
+            # Metrics that get the same map share a comparison, and so its passes over the pixels.
+            if comparison is None or comparison.saliency is not saliency:
+                comparison = Comparison(saliency, truth)
+            scores |= {metric: metric.function(comparison) for metric in chosen}
+    return {metric: scores[metric] for metric in metrics}
 
 
 def _score_plain_maps(
@@ -149,12 +164,12 @@ def _score_log_densities(
     jobs: int | None,
     stretch: bool,
 ) -> Iterator[ImageScores]:
-    def read_probabilities(image: Fixations) -> Floats:
+    def read_probabilities(image: Fixations) -> Probabilities:
         with naming_map(maps.label(image.image)):
             values = maps.read(image.image)
-            return probabilities_of(_fitted_log_density(values, image.shape, stretch))
+            return _fitted_probabilities(values, image.shape, stretch)
 
-    def read_picture(picture: Fixations) -> Floats:
+    def read_picture(picture: Fixations) -> Probabilities:
         """Return the mean of the densities for the picture's questions, or its only density."""
         items = part.items_of(picture)
         if len(items) == 1:
@@ -163,17 +178,17 @@ def _score_log_densities(
 
     mean = None
     if needs_mean_density(part, metrics):
-        mean = MeanDensity(part.pictures, map_in_threads(read_picture, part.pictures, jobs))
+        mean = MeanDensity(part.pictures, read_picture, jobs)
 
     def score(picture: Fixations) -> list[ImageScores]:
         items = part.items_of(picture)
-        mean_elsewhere = mean.without(read_picture(picture)) if mean and len(items) > 1 else None
+        divide: Divider | None = None
+        if mean:
+            is_alone = len(items) == 1
+            divide = mean.divide if is_alone else divider(mean.without(read_picture(picture)))
         results = []
         for item in items:
-            probabilities = read_probabilities(item)
-            if mean and len(items) == 1:
-                mean_elsewhere = mean.without(probabilities)
-            density = Density(probabilities, part.sigma_px, mean_elsewhere)
+            density = Density(read_probabilities(item), part.sigma_px, divide)
             with naming_map(maps.label(item.image)):
                 scores = apply_metrics(metrics, GroundTruth(part, item), density.best_map)
             results.append(ImageScores(item.image, scores))
@@ -185,16 +200,13 @@ def _score_log_densities(
     return chain.from_iterable(map_in_threads(score, pictures, jobs))
 
 
-def _fitted_log_density(
-    values: NDArray[Any], image_shape: Shape, stretch: bool = False
-) -> NDArray[Any]:
-    """Return a log density at its image's size. One of another size must sum to 1 as it is."""
-    if values.shape == image_shape:
-        return values
+def _fitted_probabilities(
+    log_density: NDArray[Any], image_shape: Shape, stretch: bool = False
+) -> Probabilities:
+    """Check a log density, and return its probabilities at its image's size."""
     if not stretch:
-        _require_same_proportions(values.shape, image_shape)
-    probabilities_of(values)
-    return resized_log_density(values, image_shape)
+        _require_same_proportions(log_density.shape, image_shape)
+    return probabilities_of(log_density, image_shape)
 
 
 def _resized(saliency: SaliencyMap, image_shape: Shape) -> SaliencyMap:

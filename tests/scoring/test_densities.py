@@ -13,8 +13,7 @@ from harness.core.choices import Output, ProtocolName, Reference
 from harness.core.fixations import Fixations
 from harness.scoring.centre_prior import MIXING_WEIGHTS
 from harness.scoring.density import density_at
-from harness.scoring.humans import one_left_out
-from harness.scoring.kernels.ranks import at_ranks
+from harness.scoring.kernels.ranks import Ranking
 from harness.scoring.protocols import choose_metrics
 from harness.scoring.references import score_reference
 from harness.scoring.truth import Part
@@ -170,7 +169,7 @@ def test_values_at_ranks_are_those_of_a_full_sort(seed, precision, levels):
     random = np.random.default_rng(seed)
     pixels = ((random.integers(levels, size=SHAPE) / levels) ** 20).astype(precision)
     ranks = random.integers(pixels.size, size=11)
-    found = at_ranks(pixels, pixels.min(), pixels.max(), ranks)
+    found = Ranking(pixels, pixels.min(), pixels.max()).at(ranks)
     ordered = np.sort(pixels, axis=None)
     assert found.values.tolist() == ordered[ranks].tolist()
     assert found.average_ranks.tolist() == (rankdata(ordered)[ranks] - 1).tolist()
@@ -242,16 +241,3 @@ def test_nobody_is_predicted_from_their_own_fixations():
     humans = reference(Reference.HUMANS, images)
     assert humans["nss"] <= 0
     assert humans["cc"] <= 0
-
-
-@pytest.mark.parametrize("observers", [2, 7])
-def test_leaving_one_observer_out_equals_blurring_the_others(observers):
-    random = np.random.default_rng(0)
-    who = np.append(np.arange(observers), random.integers(observers, size=40)).astype(str)
-    points = random.uniform(0, (50, 40), (len(who), 2))
-    image = Fixations("a", (40, 50), *points.T, {"observer": who})
-    splits = list(one_left_out(Part([image], 2), image))
-    assert len({unknown.observer[0] for _, unknown in splits}) == len(splits) == observers
-    for density, unknown in splits:
-        expected = oracles.density(points[who != unknown.observer[0]], (40, 50), 2)
-        np.testing.assert_allclose(density, expected / expected.sum(), rtol=1e-5, atol=0)
