@@ -5,9 +5,13 @@ each item, and a model that reads questions makes a map for each.
 """
 
 import json
+import unicodedata
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from harness.core.bars import Bar
 from harness.core.fixations import Fixations, Question
@@ -15,9 +19,32 @@ from harness.support.errors import HarnessError
 
 QUESTIONS_FILE = "questions.json"
 MAX_QUESTION_LENGTH = 2000
+STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 Questions = Mapping[str, Question]
 """The questions that a model is asked, each under the name that its map is to have."""
+
+
+def question_key(text: str) -> str:
+    """Return what all spellings of a question share, whichever program saved them.
+
+    They may differ in their spaces, capitals, quotation marks and encoding of accents.
+    """
+    plain = unicodedata.normalize("NFKC", text).translate(STRAIGHT_QUOTES)
+    return " ".join(plain.casefold().split())
+
+
+def spellings_of(image: Fixations) -> dict[str, list[str]]:
+    """Return the spellings of each question on an image, by its key, both in alphabetical order."""
+    spellings = defaultdict(list)
+    for text in sorted(set(map(str, image.details.get("question", []))) - {""}):
+        spellings[question_key(text)].append(text)
+    return dict(sorted(spellings.items()))
+
+
+def made_for(image: Fixations, spellings: Sequence[str]) -> Fixations:
+    """Return the image's fixations whose question has one of these spellings."""
+    return image.where(np.isin(image.details["question"], spellings))
 
 
 def split_by_question(images: Sequence[Fixations]) -> list[Fixations]:
@@ -27,16 +54,16 @@ def split_by_question(images: Sequence[Fixations]) -> list[Fixations]:
     """
     items = []
     for image in images:
-        texts = image.details["question"]
-        for number, text in enumerate(sorted(set(texts.tolist())), 1):
+        for number, spellings in enumerate(spellings_of(image).values(), 1):
+            text = spellings[0]
             if len(text) > MAX_QUESTION_LENGTH:
                 raise HarnessError(
                     f"A question on {image.image} has {len(text):,} characters, and the limit is "
                     f"{MAX_QUESTION_LENGTH:,}. Check which column was read as the question."
                 )
-            own = image.where(texts == text)
+            name = f"{image.image}_q{number}"
             question = Question(image.image, text)
-            items.append(replace(own, image=f"{image.image}_q{number}", question=question))
+            items.append(replace(made_for(image, spellings), image=name, question=question))
     return items
 
 
@@ -67,7 +94,8 @@ def askers_of(bar: Bar, items: Sequence[Fixations]) -> list[Fixations]:
     if any(item.question is None for item in items):
         return list(items)
     if bar.question:
-        return [item for item in items if item.question == Question(bar.image, bar.question)]
+        key = question_key(bar.question)
+        return [item for item in items if item.question and question_key(item.question.text) == key]
     if any(any(item.details.get("bar", [])) for item in items):
         return [item for item in items if bar.name in item.details["bar"]]
     return list(items) if len(items) == 1 else []

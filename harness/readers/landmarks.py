@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.core.bars import LANDMARKS, Bar
 from harness.core.fixations import Fixations
+from harness.core.questions import made_for, question_key, spellings_of
 from harness.readers.delimited import read_columns
 from harness.readers.fixation_data import FixationData
 from harness.readers.names import match_names
@@ -53,9 +54,10 @@ def read_landmarks(path: Path, data: FixationData) -> list[Bar]:
             question=columns.cells["question"][row],
         )
         if bar.question and image in fixations_on:
-            asked = sorted(set(fixations_on[image].details.get("question", [])) - {""})
-            if asked and bar.question not in asked:
-                known = f"The questions on {image} are {some_of(list(map(repr, asked)))}."
+            asked = spellings_of(fixations_on[image])
+            if asked and question_key(bar.question) not in asked:
+                texts = [repr(spellings[0]) for spellings in asked.values()]
+                known = f"The questions on {image} are {some_of(texts)}."
                 raise columns.error(row, f"no one was asked {bar.question!r}. {known}")
         if problem := bar.problem_on(data.shape_of(image)):
             raise columns.error(row, f"{problem}.")
@@ -84,8 +86,8 @@ def fixations_by_bar(bars: Sequence[Bar], data: FixationData) -> list[tuple[Bar,
                     f"its landmarks have only {some_of(sorted(bar_names[bar.image]))}."
                 )
             fixations = fixations.where(fixations.details["bar"] == bar.name)
-        elif bar.question and "question" in fixations.details:
-            fixations = fixations.where(fixations.details["question"] == bar.question)
+        elif bar.question and (asked := spellings_of(fixations)):
+            fixations = made_for(fixations, asked.get(question_key(bar.question), []))
         pairs.append((bar, fixations))
     return pairs
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -292,7 +293,7 @@ def test_a_bar_goes_to_the_question_that_asks_for_it(cli):
     header = "image,bar,base_x,base_y,tip_x,tip_y,ruler_x,ruler_y,question\n"
     Path("bars.csv").write_text(header + "c0,a,20,60,20,15,2,15,What?\n")
     refused = add_study(cli, "study", "study", "--landmarks", "bars.csv")
-    assert "no one was asked 'What?'" in refused.err
+    assert "no one was asked 'What?'. The questions on c0 are '=1+1" in refused.err
     Path("bars.csv").write_text(header + f"c0,a,20,60,20,15,2,15,{LEFT}\nc1,b,70,60,70,19,2,19,\n")
     add_study(cli, "study", "study", "--landmarks", "bars.csv")
 
@@ -304,3 +305,20 @@ def test_a_bar_goes_to_the_question_that_asks_for_it(cli):
         "Left out 1 bars" in cli("dataset", "derive", "all", "--of", "study", "--by-question").err
     )
     assert (bars(), bars("--condition", "A"), bars("--condition", "B")) == ("1", "2", "1")
+
+
+def test_a_question_is_the_same_however_a_program_saved_it(cli):
+    plain = "What's the café's yield?"
+    spellings = cycle(
+        [plain, "What\u2019s the cafe\u0301\u2019s yield?", "what's\xa0the\ncafé's  yield?"]
+    )
+    write_questions(Path("study"), lambda _, text: next(spellings) if text == LEFT else text)
+    header = "image,bar,base_x,base_y,tip_x,tip_y,ruler_x,ruler_y,question\n"
+    Path("bars.csv").write_text(header + f"c0,a,20,60,20,15,2,15,{plain.upper()}\n", "utf-8")
+    add_study(cli, "study", "study", "--landmarks", "bars.csv")
+    result = cli("dataset", "derive", "asked", "--of", "study", "--by-question")
+    assert "16 questions on 8 pictures" in result.err
+    assert cli.sql("SELECT fixations, bars FROM parts") == [(288, 1)] * 2
+    files = ("--stimuli", "study/images", "--fixations", "study/fixations.csv", "--ppd", 8)
+    (row,) = cli.rows("triangles", *files, "--landmarks", "bars.csv", "--resamples", 0)[:1]
+    assert int(row["fixations"]) == 18
