@@ -50,7 +50,7 @@ def precompile() -> None:
     for row in Reference:
         list(score_reference(row, Part(images, PPD), all_metrics(Output.LOG_DENSITY)))
 
-    analyse_points(BAR, points[0], SHAPE, PPD, observers)
+    _ = analyse_points(BAR, points[0], SHAPE, PPD, observers).errors_over_pairs
     map_errors(maps[0], BAR, PPD)
 
 

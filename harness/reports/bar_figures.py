@@ -49,6 +49,8 @@ def bar_figure(analysis: BarAnalysis, image: Image) -> Figure:
     _draw_chart(panels["chart"], analysis, image)
     _draw_intensity_by_distance(panels["rings"], analysis)
     _draw_shapes(panels["shape"], analysis)
+    if analysis.why_no_cluster:
+        figure.supxlabel("\n".join(analysis.why_no_cluster.values()), fontsize="small")
     return figure
 
 

@@ -134,6 +134,7 @@ def _record(analysis: BarAnalysis) -> Record:
     intensities = analysis.intensity_by_distance.tolist()
     for outer_edge, intensity in zip(RING_EDGES_DEG[1:], intensities, strict=True):
         record[f"intensity_to_{outer_edge:g}_deg"] = intensity
+    record["why_no_cluster"] = " ".join(analysis.why_no_cluster.values())
     return record
 
 
@@ -187,9 +188,8 @@ def _cell(record: Record, column: Column) -> Cell:
 def _cluster_notes(record: Record) -> list[str]:
     subject = f"Bar {record['bar']} of {record['image']}"
     notes = []
-    if record["without_cluster"]:
-        landmarks = " or the ".join(record["without_cluster"].split())
-        notes.append(f"{subject} has no cluster at the {landmarks}.")
+    if record["why_no_cluster"]:
+        notes.append(f"{subject}: {record['why_no_cluster']}")
     if record["too_short"]:
         notes.append(f"{subject} is too short to separate the clusters of base and tip.")
     return notes

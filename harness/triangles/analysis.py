@@ -14,7 +14,7 @@ from harness.core.fixations import Fixations
 from harness.triangles import mixture, observers, patterns, shape
 from harness.triangles.answers import Answers, observed_answers
 from harness.triangles.mixture import Mixture
-from harness.triangles.rice import EdgeErrors, edge_errors
+from harness.triangles.rice import EdgeErrors, FittedErrors, edge_errors, fitted_errors
 from harness.triangles.window import Window
 
 RESAMPLES = 200
@@ -46,7 +46,8 @@ class BarAnalysis:
     """This holds every result for one bar. `analyse_points` returns it.
 
     A landmark without a cluster has a spread of NaN, and every result that depends on that spread
-    is NaN too. The properties offer further results, which are computed when they are read.
+    is NaN too, and `why_no_cluster` gives the reason. The properties offer further results, which
+    are computed when they are read.
 
     Attributes:
         bar: The bar that was read.
@@ -70,7 +71,7 @@ class BarAnalysis:
     fixations: Fixations
     spreads_px: Floats
     aligned_spreads_px: Floats
-    errors: EdgeErrors
+    errors: FittedErrors
     intervals: Intervals
     clusters: list[Floats]
     triangles: Floats
@@ -80,8 +81,12 @@ class BarAnalysis:
     @property
     def without_cluster(self) -> list[str]:
         """Return the names of the landmarks that have no cluster: "base", "tip" or "ruler"."""
-        spreads = zip(LANDMARKS, self.spreads_px, strict=True)
-        return [landmark for landmark, spread in spreads if math.isnan(spread)]
+        return list(self.why_no_cluster)
+
+    @property
+    def why_no_cluster(self) -> dict[str, str]:
+        """Return a sentence for each landmark that has no cluster, by the landmark's name."""
+        return dict(self.errors.why_no_cluster)
 
     @property
     def too_short(self) -> bool:
@@ -176,7 +181,7 @@ def analyse_bar(
     cells = window.cells_of(points)
     counts = window.count_points(cells)
     fitted = mixture.fit(window, counts)
-    spreads = mixture.spreads_of_points(window, counts, fitted)
+    spreads, why_no_cluster = mixture.spreads_of_points(window, counts, fitted)
     has_cluster = ~np.isnan(spreads)
 
     aligned = np.full(3, np.nan)
@@ -185,8 +190,10 @@ def analyse_bar(
         observer_names, observer_of = np.unique(fixations.observer, return_inverse=True)
         aligned = observers.aligned_spreads(window, points, observer_of, fitted, has_cluster)
         if len(observer_names) > 1 and resamples:
-            resampled = observers.resampled_spreads(window, points, observer_of, fitted, resamples)
-            intervals = _percentile_intervals(bar, np.where(has_cluster, resampled, np.nan))
+            resampled = observers.resampled_spreads(
+                window, points, observer_of, fitted, has_cluster, resamples
+            )
+            intervals = _percentile_intervals(bar, resampled)
 
     components = _draw_components(window, fitted, cells)
     clusters = [points[(components == landmark) & has_cluster[landmark]] for landmark in range(3)]
@@ -195,7 +202,7 @@ def analyse_bar(
         fixations=fixations,
         spreads_px=spreads,
         aligned_spreads_px=np.where(has_cluster, aligned, np.nan),
-        errors=edge_errors(bar.length_px, *spreads),
+        errors=fitted_errors(bar.length_px, spreads, why_no_cluster),
         intervals=intervals,
         clusters=clusters,
         triangles=shape.sample_triangles(clusters),

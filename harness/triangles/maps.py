@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.core.arrays import Floats
 from harness.core.bars import Bar
 from harness.core.fixations import Shape
-from harness.triangles.mixture import MAX_SPREAD_DEG, MIN_SPREAD_DEG, spreads_of_map
-from harness.triangles.rice import EdgeErrors, edge_errors
+from harness.triangles.mixture import MAX_SPREAD_DEG, MIN_SPREAD_DEG, Spreads, spreads_of_map
+from harness.triangles.rice import EdgeErrors, FittedErrors, edge_errors, fitted_errors
 from harness.triangles.window import Window
 
 # This gives the field of `EdgeErrors` on which each edge of the triangle is compared.
@@ -52,8 +51,8 @@ class EdgeAgreement(NamedTuple):
     rank_correlation: float = math.nan
 
 
-def map_spreads(values: NDArray[Any], bar: Bar, ppd: float) -> Floats:
-    """Return a map's spreads at the base, the tip and the ruler, with NaN for no cluster."""
+def map_spreads(values: NDArray[Any], bar: Bar, ppd: float) -> Spreads:
+    """Return a map's spreads at the base, the tip and the ruler, and why any are missing."""
     shape: Shape = values.shape
     window = Window(bar, shape, ppd)
     # An intensity cannot be negative, so a map with negative values is measured from its minimum.
@@ -61,7 +60,7 @@ def map_spreads(values: NDArray[Any], bar: Bar, ppd: float) -> Floats:
     return spreads_of_map(window, window.sum_map(values, baseline))
 
 
-def map_errors(values: NDArray[Any], bar: Bar, ppd: float) -> EdgeErrors:
+def map_errors(values: NDArray[Any], bar: Bar, ppd: float) -> FittedErrors:
     """Predict the errors of reading a bar from a saliency map of its chart.
 
     Args:
@@ -72,12 +71,14 @@ def map_errors(values: NDArray[Any], bar: Bar, ppd: float) -> EdgeErrors:
 
     Returns:
         A named tuple of `bias_px`, `error_px` and `ruler_error_px`, as from `edge_errors`. A value
-        is NaN if the map has no cluster at a landmark that it needs.
+        is NaN if the map has no cluster at a landmark that it needs. The attribute
+        `why_no_cluster` then has a sentence with the reason, by the name of each such landmark.
 
     Raises:
         HarnessError: A landmark is off the map, two landmarks coincide, or `ppd` is under 1.
     """
-    return edge_errors(bar.length_px, *map_spreads(values, bar, ppd))
+    spreads = map_spreads(values, bar, ppd)
+    return fitted_errors(bar.length_px, spreads.px, spreads.why_no_cluster)
 
 
 def agreement(predictions: Sequence[BarPrediction], ppd: float) -> list[EdgeAgreement]:

@@ -14,17 +14,22 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from harness.core.arrays import Floats
-from harness.support.compiling import kernel, vector_kernel
-from harness.triangles.window import Window
+from harness.core.bars import LANDMARKS
+from harness.triangles import likelihood, newton
+from harness.triangles.likelihood import Cells
+from harness.triangles.window import RADIUS_DEG, Window
 
 MIN_SPREAD_DEG = 0.1
 MAX_SPREAD_DEG = 3.0
 STARTING_SPREADS_DEG = (0.4, 1.4)
 MIN_MAP_SHARE = 0.05
-# This is half of the critical value of chi-squared with two degrees of freedom, at p = 0.001.
-MIN_LOG_LIKELIHOOD_GAIN = -math.log(0.001)
+SIGNIFICANCE = 0.001
+# This is half of the critical value of chi-squared with two degrees of freedom, at that level.
+MIN_LOG_LIKELIHOOD_GAIN = -math.log(SIGNIFICANCE)
 # Shares are fitted as logarithms, and this logarithm stands for a share of 0.
 MIN_LOG_SHARE = -25.0
+# A share that started near 0 would have no gradient to grow by.
+MIN_STARTING_SHARE = 0.01
 
 
 class Mixture(NamedTuple):
@@ -42,6 +47,18 @@ class Mixture(NamedTuple):
     log_likelihood: float = 0
 
 
+class Spreads(NamedTuple):
+    """These are the spreads of a bar's clusters, and the reasons why any are missing.
+
+    Attributes:
+        px: The spreads at the base, the tip and the ruler point, with NaN for no cluster.
+        why_no_cluster: A sentence for each landmark without a cluster, by the landmark's name.
+    """
+
+    px: Floats
+    why_no_cluster: dict[str, str]
+
+
 def fit(window: Window, weights: Floats) -> Mixture:
     """Fit the mixture to the cells' weights from a narrow and a wide start, and keep the better."""
     fits = []
@@ -57,34 +74,117 @@ def refit(window: Window, weights: Floats, start: Mixture, without: int | None =
     `without` is the index of a landmark whose share is held at 0. If all weights are 0, the result
     is pure background.
     """
+    indices = np.flatnonzero(weights > 0)
+    cells = likelihood.select_cells(window, indices)
+    return _refit_cells(window, cells, weights.ravel()[indices], start, without)
+
+
+def refit_each(
+    window: Window,
+    indices: NDArray[np.intp],
+    weights: Floats,
+    start: Mixture,
+    has_cluster: NDArray[np.bool_],
+) -> Floats:
+    """Return the three spreads that `refit` gives for each row of `weights`, in far less time.
+
+    The columns of `weights` belong to the cells with the flat `indices`. `start` must have been
+    fitted to similar weights. Only the spreads for which `has_cluster` is true have a meaning.
+    """
+    cells = likelihood.select_cells(window, indices)
+    totals = weights.sum(axis=1, keepdims=True)
+    normalised = weights / np.where(totals > 0, totals, 1)
+
+    def derivatives(rows: NDArray[np.intp], parameters: Floats) -> tuple[Floats, Floats, Floats]:
+        return likelihood.derivatives_of_each(parameters, cells, normalised[rows])
+
+    # The loss is convex in the shares themselves, so Newton's method does not take logarithms.
+    guess_and_bounds = np.array([_first_guess(start), *_bounds(window)])
+    guess_and_bounds[:, 3:] = np.exp(guess_and_bounds[:, 3:])
+    guess, low, high = guess_and_bounds
+    wanted = np.concatenate([has_cluster, np.ones(4, bool)])
+    starts = np.tile(guess, (len(weights), 1))
+    optima, is_solved = newton.minimise_each(derivatives, starts, low, high, wanted)
+
+    spreads = np.exp(optima[:, :3])
+    # Where a cluster is weak, the minimum that is found depends on the optimiser. Such rows go to
+    # the optimiser of every other fit, so that an interval describes the estimate beside it.
+    for row in np.flatnonzero(~is_solved):
+        spreads[row] = _refit_cells(window, cells, weights[row], start).spreads
+    return spreads
+
+
+def spreads_of_points(window: Window, counts: Floats, mixture: Mixture) -> Spreads:
+    """Return the spreads of a mixture that was fitted to `counts`.
+
+    A landmark has no cluster if a likelihood-ratio test finds that the mixture fits about as well
+    without it, or if its spread is on the upper bound.
+    """
+    if not counts.any():
+        reason = f"no fixation lies within {RADIUS_DEG} degrees of the bar's landmarks"
+        return _spreads_of_clusters(window, mixture, dict.fromkeys(range(3), reason))
+    too_weak = {}
+    for landmark in range(3):
+        reduced = refit(window, counts, mixture, without=landmark)
+        gain = max(mixture.log_likelihood - reduced.log_likelihood, 0)
+        if gain <= MIN_LOG_LIKELIHOOD_GAIN:
+            too_weak[landmark] = (
+                "the fixations there do not stand out from the others "
+                f"(p = {math.exp(-gain):.2g}, and a cluster needs p < {SIGNIFICANCE})"
+            )
+    return _spreads_of_clusters(window, mixture, too_weak)
+
+
+def spreads_of_map(window: Window, masses: Floats) -> Spreads:
+    """Fit the mixture to a map's mass in each cell, and return the spreads.
+
+    A landmark has no cluster if it holds too small a share of the mass, or if its spread is on the
+    upper bound. A map has no sample size, so a likelihood-ratio test is not possible.
+    """
+    mixture = fit(window, masses)
+    if not masses.any():
+        reason = f"the map has no mass within {RADIUS_DEG} degrees of the bar's landmarks"
+        return _spreads_of_clusters(window, mixture, dict.fromkeys(range(3), reason))
+    too_weak = {
+        landmark: f"a cluster there would hold only {share:.1%} of the map's mass around the bar, "
+        f"and needs {MIN_MAP_SHARE:.0%}"
+        for landmark, share in enumerate(mixture.shares[:3])
+        if share < MIN_MAP_SHARE
+    }
+    return _spreads_of_clusters(window, mixture, too_weak)
+
+
+def memberships(window: Window, mixture: Mixture, cells: NDArray[np.intp]) -> Floats:
+    """Return the probability that each point (row) belongs to each of the four components.
+
+    `cells` comes from `Window.cells_of`. A point outside the window belongs to the background.
+    """
+    own_cells = likelihood.select_cells(window, np.maximum(cells, 0))
+    probabilities = likelihood.component_masses(mixture.spreads, own_cells)
+    probabilities[cells < 0] = 0, 0, 0, 1
+    probabilities *= mixture.shares
+    return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
+
+
+def _refit_cells(
+    window: Window, cells: Cells, weights: Floats, start: Mixture, without: int | None = None
+) -> Mixture:
+    """Do what `refit` does, given one weight for each of `cells`."""
     total_weight = float(weights.sum())
     if total_weight == 0:
         widest = np.full(3, MAX_SPREAD_DEG * window.ppd)
         return Mixture(spreads=widest, shares=np.array([0.0, 0, 0, 1]))
 
-    rows, columns = (index.astype(np.uint32) for index in np.nonzero(weights))
-    loss_arguments = (
-        np.ascontiguousarray(window.centres),
-        window.row_edges.astype(float),
-        window.column_edges.astype(float),
-        window.inside,
-        rows,
-        columns,
-        weights[rows, columns] / total_weight,
-        window.areas[rows, columns] / window.area,
-    )
-    log_spread_bounds = tuple(np.log([MIN_SPREAD_DEG, MAX_SPREAD_DEG]) + math.log(window.ppd))
-    log_share_bounds = [(MIN_LOG_SHARE, 1.0)] * 4
+    low, high = _bounds(window)
     if without is not None:
-        log_share_bounds[without] = (MIN_LOG_SHARE, MIN_LOG_SHARE)
-    first_guess = np.log(np.concatenate([start.spreads, np.maximum(start.shares, 0.01)]))
+        high[3 + without] = MIN_LOG_SHARE
     optimum = minimize(
-        _loss_and_gradient,
-        first_guess,
-        args=loss_arguments,
+        likelihood.loss_by_log_shares,
+        _first_guess(start),
+        args=(cells, weights / total_weight),
         method="L-BFGS-B",
         jac=True,
-        bounds=[log_spread_bounds] * 3 + log_share_bounds,
+        bounds=np.column_stack([low, high]),
         options={"ftol": 1e-10, "gtol": 1e-6},
     )
     shares = np.exp(optimum.x[3:])
@@ -95,124 +195,30 @@ def refit(window: Window, weights: Floats, start: Mixture, without: int | None =
     )
 
 
-def spreads_of_points(window: Window, counts: Floats, mixture: Mixture) -> Floats:
-    """Return the spreads of a mixture that was fitted to `counts`, with NaN for no cluster.
-
-    A landmark has no cluster if its spread is on the upper bound, or if a likelihood-ratio test
-    finds that the mixture fits about as well without it.
-    """
-    reduced_fits = [refit(window, counts, mixture, without=landmark) for landmark in range(3)]
-    gains = mixture.log_likelihood - np.array([reduced.log_likelihood for reduced in reduced_fits])
-    return _spreads_of_clusters(window, mixture, is_needed=gains > MIN_LOG_LIKELIHOOD_GAIN)
+def _first_guess(start: Mixture) -> Floats:
+    """Return the logarithms of the spreads and shares at which a fit from `start` begins."""
+    shares = np.maximum(start.shares, MIN_STARTING_SHARE)
+    return np.asarray(np.log(np.concatenate([start.spreads, shares])))
 
 
-def spreads_of_map(window: Window, masses: Floats) -> Floats:
-    """Fit the mixture to a map's mass in each cell and return the spreads, with NaN for no cluster.
-
-    A landmark has no cluster if its spread is on the upper bound, or if it holds too small a share
-    of the mass. A map has no sample size, so a likelihood-ratio test is not possible.
-    """
-    mixture = fit(window, masses)
-    return _spreads_of_clusters(window, mixture, is_needed=mixture.shares[:3] >= MIN_MAP_SHARE)
+def _bounds(window: Window) -> tuple[Floats, Floats]:
+    """Return the lower and the upper bounds of the logarithms of the spreads and shares."""
+    narrowest, widest = np.log([MIN_SPREAD_DEG, MAX_SPREAD_DEG]) + math.log(window.ppd)
+    return np.array([narrowest] * 3 + [MIN_LOG_SHARE] * 4), np.array([widest] * 3 + [1.0] * 4)
 
 
-def memberships(window: Window, mixture: Mixture, cells: NDArray[np.intp]) -> Floats:
-    """Return the probability that each point (row) belongs to each of the four components.
-
-    `cells` comes from `Window.cells_of`. A point outside the window belongs to the background.
-    """
-    rows, columns = np.divmod(np.maximum(cells, 0), window.inside.shape[1])
-    probabilities = np.zeros((len(cells), 4))
-    for landmark, spread in enumerate(mixture.spreads):
-        centre_row, centre_column = window.centres[landmark]
-        down = _gaussian_masses(window.row_edges.astype(float), centre_row, spread)[0]
-        across = _gaussian_masses(window.column_edges.astype(float), centre_column, spread)[0]
-        mass_in_window = down @ window.inside @ across
-        probabilities[:, landmark] = down[rows] * across[columns] / mass_in_window
-    probabilities[:, 3] = window.areas[rows, columns] / window.area
-    probabilities[cells < 0] = 0, 0, 0, 1
-    probabilities *= mixture.shares
-    return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
-
-
-def _spreads_of_clusters(window: Window, mixture: Mixture, is_needed: NDArray[np.bool_]) -> Floats:
-    is_below_bound = mixture.spreads < 0.999 * MAX_SPREAD_DEG * window.ppd
-    return np.where(is_needed & is_below_bound, mixture.spreads, np.nan)
-
-
-@kernel
-def _gaussian_masses(edges: Floats, centre: float, spread: float) -> Floats:
-    """Return a Gaussian's mass between neighbouring edges (row 0) and its derivative (row 1).
-
-    The derivative is taken with respect to the logarithm of the spread.
-    """
-    at_edges = np.empty((2, len(edges)))
-    for i in range(len(edges)):
-        z = min(max((edges[i] - centre) / spread, -12.0), 12.0)
-        at_edges[0, i] = math.erf(z / math.sqrt(2)) / 2
-        at_edges[1, i] = -z * math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
-    return at_edges[:, 1:] - at_edges[:, :-1]
-
-
-@vector_kernel
-def _loss_and_gradient(
-    parameters: Floats,
-    centres: Floats,
-    row_edges: Floats,
-    column_edges: Floats,
-    inside: NDArray[np.bool_],
-    rows: NDArray[np.uint32],
-    columns: NDArray[np.uint32],
-    weights: Floats,
-    background: Floats,
-) -> tuple[float, Floats]:
-    """Return the negative Poisson log-likelihood and its gradient.
-
-    The shares sum to 1 at this loss's minimum, so the optimiser needs no constraint on them.
-
-    `parameters` holds the logarithms of the three spreads and the four shares. The next four
-    arguments are attributes of the `Window`. The last four describe the cells that have any weight:
-    their rows, their columns, their shares of the total weight and their shares of the area.
-    """
-    shares = np.exp(parameters[3:])
-    # A round Gaussian is the product of a factor for the row and a factor for the column. These
-    # arrays are indexed by the landmark, then 0 for the factor or 1 for its derivative, then cell.
-    down = np.empty((3, 2, inside.shape[0]))
-    across = np.empty((3, 2, inside.shape[1]))
-    for k in range(3):
-        spread = math.exp(parameters[k])
-        down[k] = _gaussian_masses(row_edges, centres[k, 0], spread)
-        across[k] = _gaussian_masses(column_edges, centres[k, 1], spread)
-        mass = mass_slope = 0.0
-        for row in range(inside.shape[0]):
-            if down[k, 0, row] == 0:
-                continue
-            row_mass = row_slope = 0.0
-            for column in range(inside.shape[1]):
-                row_mass += inside[row, column] * across[k, 0, column]
-                row_slope += inside[row, column] * across[k, 1, column]
-            mass += down[k, 0, row] * row_mass
-            mass_slope += down[k, 1, row] * row_mass + down[k, 0, row] * row_slope
-        # The rows' factors take in the share and the division by the mass within the window, so
-        # that the loop over the cells below only has to multiply.
-        for row in range(inside.shape[0]):
-            slope = down[k, 1, row] - down[k, 0, row] * mass_slope / mass
-            down[k, 1, row] = slope * shares[k] / mass
-            down[k, 0, row] *= shares[k] / mass
-
-    loss = shares.sum()
-    gradient = np.zeros(7)
-    gradient[3:] = shares
-    for i in range(len(rows)):
-        row, column = rows[i], columns[i]
-        intensity = shares[3] * background[i]
-        for k in range(3):
-            intensity += down[k, 0, row] * across[k, 0, column]
-        loss -= weights[i] * math.log(intensity)
-        ratio = weights[i] / intensity
-        for k in range(3):
-            slope = down[k, 1, row] * across[k, 0, column] + down[k, 0, row] * across[k, 1, column]
-            gradient[k] -= ratio * slope
-            gradient[3 + k] -= ratio * down[k, 0, row] * across[k, 0, column]
-        gradient[6] -= ratio * shares[3] * background[i]
-    return loss, gradient
+def _spreads_of_clusters(window: Window, mixture: Mixture, too_weak: dict[int, str]) -> Spreads:
+    """Leave out the spreads that are too wide, and those that `too_weak` gives a reason against."""
+    widest_px = MAX_SPREAD_DEG * window.ppd
+    too_wide = (
+        f"the scatter around it reaches the limit of {MAX_SPREAD_DEG:g} degrees "
+        f"({widest_px:.0f} px)"
+    )
+    spreads = mixture.spreads.copy()
+    why_no_cluster = {}
+    for landmark, name in enumerate(LANDMARKS):
+        if landmark in too_weak or spreads[landmark] >= 0.999 * widest_px:
+            spreads[landmark] = np.nan
+            reason = too_weak.get(landmark, too_wide)
+            why_no_cluster[name] = f"The {name} has no cluster, because {reason}."
+    return Spreads(px=spreads, why_no_cluster=why_no_cluster)

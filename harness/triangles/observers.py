@@ -6,12 +6,15 @@ without gaps, and `fitted` is the mixture that was fitted to all points.
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from harness.core.arrays import Floats
 from harness.triangles import mixture
 from harness.triangles.mixture import Mixture
 from harness.triangles.window import Window
 
+# The resamples are fitted in batches, which bounds the memory.
+RESAMPLES_PER_BATCH = 200
 ALIGNMENT_ROUNDS = 8
 # An offset has a wide Gaussian prior around 0, with this standard deviation. The prior keeps the
 # offset defined for an observer who never looked at a landmark.
@@ -19,17 +22,34 @@ OFFSET_PRIOR_DEG = 2
 
 
 def resampled_spreads(
-    window: Window, points: Floats, observer_of: NDArray[np.intp], fitted: Mixture, resamples: int
+    window: Window,
+    points: Floats,
+    observer_of: NDArray[np.intp],
+    fitted: Mixture,
+    has_cluster: NDArray[np.bool_],
+    resamples: int,
 ) -> Floats:
-    """Return one row of three spreads for each seeded bootstrap resample of the observers."""
+    """Return one row of three spreads for each seeded bootstrap resample of the observers.
+
+    A landmark for which `has_cluster` is false gets NaN.
+    """
     observers = int(observer_of.max()) + 1
     cells = window.cells_of(points)
+    in_window = cells >= 0
+    indices, column_of = np.unique(cells[in_window], return_inverse=True)
+    # This holds the number of each observer's (row) fixations in each occupied cell (column).
+    counts = csr_array(
+        (np.ones(len(column_of)), (observer_of[in_window], column_of)),
+        shape=(observers, len(indices)),
+    )
     random = np.random.default_rng(0)
     spreads = []
-    for times_drawn in random.multinomial(observers, [1 / observers] * observers, resamples):
-        counts = window.count_points(cells, repeats=times_drawn[observer_of].astype(float))
-        spreads.append(mixture.refit(window, counts, fitted).spreads)
-    return np.array(spreads)
+    for done in range(0, resamples, RESAMPLES_PER_BATCH):
+        batch_size = min(RESAMPLES_PER_BATCH, resamples - done)
+        times_drawn = random.multinomial(observers, [1 / observers] * observers, batch_size)
+        weights = np.ascontiguousarray(times_drawn @ counts)
+        spreads.append(mixture.refit_each(window, indices, weights, fitted, has_cluster))
+    return np.where(has_cluster, np.concatenate(spreads), np.nan)
 
 
 def aligned_spreads(

@@ -13,6 +13,7 @@ from scipy.spatial import KDTree
 from harness.core.arrays import Floats
 from harness.core.bars import Point
 from harness.core.fixations import Shape
+from harness.support.compiling import vector_kernel
 
 SIMULATIONS = 199
 # A larger pattern is tested on a random subset, since thinning keeps a random pattern random.
@@ -51,11 +52,13 @@ def point_pattern(points: Floats, shape: Shape, tip: Point, ppd: float) -> Patte
     tree = KDTree(points)
     fractions = (np.arange(EMPTY_SPACE_PROBES_PER_SIDE) + 0.5) / EMPTY_SPACE_PROBES_PER_SIDE
     probes = np.dstack(np.meshgrid(fractions, fractions)).reshape(-1, 2) * size
+    # A point's nearest point is itself, so its neighbour is the second nearest.
+    neighbour_distances = tree.query(points, k=2)[0][:, 1]
     probe_distances, _ = tree.query(probes)
     tip_distance, _ = tree.query(tip)
     return Pattern(
         intensity_per_deg2=intensity * ppd**2,
-        nearest_neighbour_px=_edge_corrected_mean(_neighbour_distances(points), points, size),
+        nearest_neighbour_px=_edge_corrected_mean(neighbour_distances, points, size),
         empty_space_px=_edge_corrected_mean(probe_distances, probes, size),
         random_empty_space_px=1 / (2 * math.sqrt(intensity)),
         tip_empty_space_px=float(tip_distance),
@@ -90,12 +93,6 @@ def _disc_areas_on_image(centre: Point, radii: Floats, shape: Shape) -> Floats:
     return np.asarray(strip_areas.sum(axis=1))
 
 
-def _neighbour_distances(points: Floats) -> Floats:
-    """Return the distance from each point to the nearest other point."""
-    distances, _ = KDTree(points).query(points, k=2)
-    return np.asarray(distances[:, 1])
-
-
 def _edge_corrected_mean(distances: Floats, origins: Floats, size: Floats) -> float:
     """Return the Kaplan-Meier mean of the distances from `origins` to their nearest points.
 
@@ -121,8 +118,42 @@ def _randomness_p(points: Floats, size: Floats) -> float:
     """
     random = np.random.default_rng(0)
     points = random.permutation(points)[:MAX_TESTED_POINTS]
-    observed = _neighbour_distances(points).mean()
-    uniform_patterns = (random.random(points.shape) * size for _ in range(SIMULATIONS))
-    simulated = np.array([_neighbour_distances(pattern).mean() for pattern in uniform_patterns])
+    uniform_patterns = random.random((SIMULATIONS, *points.shape)) * size
+    observed = _mean_neighbour_distance(points)
+    simulated = np.array([_mean_neighbour_distance(pattern) for pattern in uniform_patterns])
     as_extreme = min((simulated <= observed).sum(), (simulated >= observed).sum())
     return min(1.0, 2 * (int(as_extreme) + 1) / (SIMULATIONS + 1))
+
+
+def _mean_neighbour_distance(points: Floats) -> float:
+    """Return the mean distance from a point to the nearest other one, for a small pattern."""
+    order = np.argsort(points[:, 0])
+    return _mean_distance_in_sorted(points[order, 0], points[order, 1])
+
+
+@vector_kernel
+def _mean_distance_in_sorted(x: Floats, y: Floats) -> float:
+    """Return the mean nearest-neighbour distance of at least two points, given in the order of x.
+
+    Each round compares the points that are `step` places apart. Such loops vectorise, which makes
+    them quicker than a tree for up to a few thousand points.
+    """
+    count = len(x)
+    # All distances are squared, and none exceeds the diagonal of the points' bounding box.
+    nearest = np.full(count, (x[-1] - x[0]) ** 2 + (y.max() - y.min()) ** 2)
+    distances = np.empty(count)
+    for step in range(1, count):
+        later_x, later_y, later_nearest = x[step:], y[step:], nearest[step:]
+        open_pairs = 0
+        for i in range(count - step):
+            along_x = (later_x[i] - x[i]) ** 2
+            distances[i] = along_x + (later_y[i] - y[i]) ** 2
+            open_pairs += along_x < max(nearest[i], later_nearest[i])
+        # Points that are more places apart are even further apart along x.
+        if open_pairs == 0:
+            break
+        for i in range(count - step):
+            nearest[i] = min(nearest[i], distances[i])
+        for i in range(count - step):
+            later_nearest[i] = min(later_nearest[i], distances[i])
+    return float(np.sqrt(nearest).mean())

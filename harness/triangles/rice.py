@@ -6,11 +6,14 @@ the variances at its two ends.
 """
 
 import math
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import i0e, i1e
 
+from harness.core.arrays import Floats
 from harness.support.errors import HarnessError
 
 # For an edge that is longer than this many sigmas, subtracting h from E[D] would lose the digits of
@@ -33,6 +36,32 @@ class EdgeErrors(NamedTuple):
     bias_px: float
     error_px: float
     ruler_error_px: float
+
+
+class FittedErrors(EdgeErrors):
+    """These are the `EdgeErrors` of fitted clusters, which also say why any of them is NaN.
+
+    Attributes:
+        why_no_cluster: A sentence for each landmark without a cluster, by the landmark's name. It
+            is not one of the tuple's fields, so the three errors still unpack and compute as such.
+    """
+
+    why_no_cluster: Mapping[str, str] = MappingProxyType({})
+
+    def __repr__(self) -> str:
+        fields = [f"{name}={value!r}" for name, value in self._asdict().items()]
+        if self.why_no_cluster:
+            fields.append(f"why_no_cluster={self.why_no_cluster!r}")
+        return f"FittedErrors({', '.join(fields)})"
+
+
+def fitted_errors(
+    length: float, spreads: Floats, why_no_cluster: Mapping[str, str]
+) -> FittedErrors:
+    """Return the errors that three fitted spreads predict, with the reasons for missing ones."""
+    errors = FittedErrors(*edge_errors(length, *spreads))
+    errors.why_no_cluster = why_no_cluster
+    return errors
 
 
 def edge_errors(length: float, base: float, tip: float, ruler: float) -> EdgeErrors:

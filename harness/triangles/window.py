@@ -27,6 +27,8 @@ class Window:
         row_edges: The boundaries between the grid's rows, in pixels of the image.
         column_edges: The boundaries between the grid's columns, in pixels of the image.
         inside: Whether each cell's centre lies in the window.
+        runs: The stretches of cells that lie in the window, as rows of their row in the grid, their
+            first column, and the column after their last.
         areas: Each cell's area in pixels, or 0 for a cell outside the window.
         area: The window's area in pixels.
     """
@@ -47,7 +49,8 @@ class Window:
         vertical = _squared_distances(landmark_rows, self.row_edges)
         horizontal = _squared_distances(landmark_columns, self.column_edges)
         near_landmark = vertical[:, :, None] + horizontal[:, None, :] <= (RADIUS_DEG * ppd) ** 2
-        self.inside = near_landmark.any(axis=0)
+        self.inside = np.asarray(near_landmark.any(axis=0))
+        self.runs = _runs(self.inside)
         cell_areas = np.outer(np.diff(self.row_edges), np.diff(self.column_edges))
         self.areas: Floats = cell_areas * self.inside.astype(float)
         self.area = float(self.areas.sum())
@@ -61,12 +64,9 @@ class Window:
         inside = np.pad(self.inside, (0, 1))[rows, columns]
         return np.where(inside, rows * self.inside.shape[1] + columns, -1)
 
-    def count_points(self, cells: NDArray[np.intp], repeats: Floats | None = None) -> Floats:
-        """Return the grid with the number of points in each cell.
-
-        `cells` comes from `cells_of`. Each point counts once, or as often as `repeats` says.
-        """
-        counts = np.bincount(cells + 1, repeats, self.inside.size + 1)[1:]
+    def count_points(self, cells: NDArray[np.intp]) -> Floats:
+        """Return the grid with the number of points in each cell. `cells` comes from `cells_of`."""
+        counts = np.bincount(cells + 1, minlength=self.inside.size + 1)[1:]
         return counts.reshape(self.inside.shape).astype(np.float64)
 
     def sum_map(self, values: NDArray[Any], baseline: float = 0) -> Floats:
@@ -86,6 +86,12 @@ def _cell_edges(landmarks: Floats, image_side: int, ppd: float) -> NDArray[np.in
     start = max(int(landmarks.min() - radius_px), 0)
     stop = min(int(landmarks.max() + radius_px) + 1, image_side)
     return np.append(np.arange(start, stop, cell_px), stop)
+
+
+def _runs(inside: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Return the row, the first column and the end of each stretch of true values in a row."""
+    rows, columns = np.nonzero(np.diff(inside, prepend=False, append=False))
+    return np.column_stack([rows[::2], columns[::2], columns[1::2]])
 
 
 def _squared_distances(landmarks: Floats, edges: NDArray[np.intp]) -> Floats:

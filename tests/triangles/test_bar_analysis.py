@@ -68,6 +68,7 @@ def test_the_report_holds_the_values_of_the_analysis(analysis):
         "ruler_distance_px": 400,
         "too_short": False,
         "without_cluster": "",
+        "why_no_cluster": "",
         "lambda": analysis.lambda_,
         "ruler_angle_deg": analysis.ruler_angle_deg,
         "pairs_bias_px": analysis.errors_over_pairs.bias_px,

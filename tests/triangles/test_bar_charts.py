@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from harness import HarnessError, bars_from_matplotlib, edge_errors, expected_errors, shortest_bar
+from harness.core.choices import Format
 from harness.datasets.demo import reader_spread_px
 from harness.scoring.truth import GroundTruth, Part
 from harness.store.details import load_scored_images
@@ -66,6 +67,13 @@ def test_each_bars_errors_are_shown_beside_the_observed_ones(two_bars):
 def test_bad_landmarks_are_named_with_their_row(two_bars, row, message):
     Path("landmarks.csv").write_text(LANDMARKS + row)
     assert f"line 4: {message}" in two_bars.error(*TRIANGLES)
+
+
+@pytest.mark.parametrize("style", Format)
+def test_every_format_says_why_a_bar_has_no_cluster(two_bars, style):
+    Path("landmarks.csv").write_text(LANDMARKS + "chart,unread,700,500,700,300,50,300,,")
+    output = two_bars(*TRIANGLES, "--resamples", 0, "--format", style.value).out
+    assert "The tip has no cluster, because no fixation lies within" in " ".join(output.split())
 
 
 def test_a_data_set_keeps_its_landmarks_private(two_bars):

@@ -5,10 +5,12 @@ import math
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
+from scipy.spatial import KDTree
 
 from harness import Bar, analyse_points, edge_errors, map_errors
-from harness.triangles import patterns, rice, shape
+from harness.triangles import likelihood, mixture, patterns, rice, shape
 from harness.triangles.maps import BarPrediction, agreement, map_spreads
+from harness.triangles.window import Window
 
 SHAPE, PPD = (800, 1000), 30
 BAR = Bar("chart", "a", (600, 650), (600, 250), (150, 250))
@@ -104,7 +106,78 @@ def test_intervals_are_over_observers_and_offsets_can_be_removed():
 def test_a_map_is_read_as_an_intensity():
     peaks = np.zeros(SHAPE)
     peaks[tuple(BAR.landmarks[:, ::-1].astype(int).T)] = 1
-    assert map_spreads(gaussian_filter(peaks, 22) + 2e-6, BAR, PPD) == pytest.approx(22, rel=0.02)
+    spreads = map_spreads(gaussian_filter(peaks, 22) + 2e-6, BAR, PPD)
+    assert spreads.px == pytest.approx(22, rel=0.02)
+    assert spreads.why_no_cluster == {}
+
+
+@pytest.mark.parametrize(
+    ("points", "reason"),
+    [
+        (np.full((5, 2), 900.0) - (0, 200), "no fixation lies within 4 degrees"),
+        (simulated_fixations(BAR, [1e4, 20, 15], 0), "do not stand out from the others (p = "),
+        (
+            np.random.default_rng(0).normal(BAR.base, 95, (9000, 2)).clip(0, 799),
+            "3 degrees (90 px)",
+        ),
+    ],
+    ids=["far away", "too weak", "too wide"],
+)
+def test_a_landmark_without_a_cluster_says_why(points, reason):
+    analysis = analyse_points(BAR, points, SHAPE, PPD)
+    assert reason in analysis.why_no_cluster["base"]
+    assert reason in repr(analysis.errors)
+    assert len(analysis.why_no_cluster) == np.isnan(analysis.spreads_px).sum()
+
+
+def test_a_map_without_a_cluster_says_why():
+    peaks = np.zeros(SHAPE)
+    assert "no mass within 4 degrees" in map_errors(peaks, BAR, PPD).why_no_cluster["tip"]
+    peaks[tuple(BAR.landmarks[:, ::-1].astype(int).T)] = 0.04, 0.48, 0.48
+    errors = map_errors(gaussian_filter(peaks, 22), BAR, PPD)
+    assert list(errors.why_no_cluster) == ["base"]
+    assert "only 4.0% of the map's mass" in errors.why_no_cluster["base"]
+    assert np.isnan(errors).tolist() == [True, True, False]
+
+
+def window_and_counts(spreads, each):
+    window = Window(BAR, SHAPE, PPD)
+    return window, window.count_points(window.cells_of(simulated_fixations(BAR, spreads, 0, each)))
+
+
+def test_the_derivatives_of_the_loss_agree_with_finite_differences():
+    window, counts = window_and_counts([25, 60, 15], each=300)
+    indices = np.flatnonzero(counts)
+    cells = likelihood.select_cells(window, indices)
+    weights = np.tile(counts.ravel()[indices] / counts.sum(), (7, 1))
+    parameters = np.tile([3.0, 4.2, 2.5, 0.2, 0.3, 0.15, 0.4], (7, 1))
+    step = 1e-6 * np.eye(7)
+    (_, gradients, hessians), above, below = (
+        likelihood.derivatives_of_each(parameters + shift, cells, weights)
+        for shift in (0, step, -step)
+    )
+    assert gradients[0] == pytest.approx((above[0] - below[0]) / 2e-6, abs=1e-6)
+    assert hessians[0] == pytest.approx((above[1] - below[1]) / 2e-6, abs=1e-6)
+
+
+@pytest.mark.parametrize(("spreads", "each"), [([25, 20, 15], 300), ([70, 20, 50], 40)])
+def test_resamples_get_the_spreads_of_an_ordinary_fit(spreads, each):
+    window, counts = window_and_counts(spreads, each)
+    fitted = mixture.fit(window, counts)
+    indices = np.flatnonzero(counts)
+    resamples = np.random.default_rng(0).poisson(counts, (20, *counts.shape)).astype(float)
+    resamples[0] = 0
+    weights = np.ascontiguousarray(resamples.reshape(20, -1)[:, indices])
+    together = mixture.refit_each(window, indices, weights, fitted, np.ones(3, bool))
+    one_by_one = [mixture.refit(window, resample, fitted).spreads for resample in resamples]
+    assert together == pytest.approx(np.array(one_by_one), rel=1e-3)
+
+
+@pytest.mark.parametrize("count", [2, 3, 500])
+def test_the_mean_neighbour_distance_equals_a_trees(count):
+    points = np.random.default_rng(count).uniform(0, (30, 900), (count, 2)).round()
+    distances, _ = KDTree(points).query(points, k=2)
+    assert patterns._mean_neighbour_distance(points) == pytest.approx(distances[:, 1].mean())
 
 
 def test_leaving_out_hard_bars_never_helps():
