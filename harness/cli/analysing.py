@@ -1,10 +1,10 @@
-"""This module has the commands `score` and `triangles`, which read files and need no workspace."""
+"""This module has the commands `score`, `triangles` and `readings`, which need no workspace."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from harness.cli import options
 from harness.cli.options import FIXATIONS, reading_options, say, show, with_options
@@ -84,3 +84,28 @@ def triangles(
 
         save_bar_figures(analyses, data, figures)
         say(f"Wrote the figures to {figures}.")
+
+
+@app.command()
+def readings(
+    file: Annotated[
+        Path, Argument(help="A table with a row for each value that someone read from a bar.")
+    ],
+    leave_out: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=VALUE", help="Leave out the rows with this value. Can be repeated."),
+    ] = None,
+    resamples: Annotated[
+        int, Option(min=0, max=10_000, help="Resample the readers this often for intervals.")
+    ] = 2000,
+    style: options.Style = Format.TABLE,
+) -> None:
+    """Test the triangle model against the values that people read from bars."""
+    from harness.readers.readings import read_readings
+    from harness.reports.readings import readings_report
+    from harness.triangles.validation import validate
+
+    answered, unanswered = read_readings(file, leave_out or ())
+    if unanswered:
+        say(f"Rows without an answer were left out: {unanswered:,}.")
+    show(readings_report(validate(answered, resamples)), style)

@@ -10,6 +10,10 @@ from harness.core.bars import Bar
 from harness.support.errors import HarnessError
 from harness.triangles.rice import edge_errors, expected_error
 
+# `harness readings` fits this spread to the answers that Correll, Bertini and Franconeri (CHI 2020)
+# collected on charts of 400 by 300 pixels. docs/triangles.md has the fit and its limits.
+DEFAULT_SPREAD_PX = 12.5
+
 
 class ExpectedErrors(NamedTuple):
     """These are the errors to expect when a bar is read.
@@ -41,13 +45,15 @@ class ExpectedErrors(NamedTuple):
 
 
 def expected_errors(
-    bars: Iterable[Bar], sigma_px: float, gaze_angle_deg: float = 1.0
+    bars: Iterable[Bar], sigma_px: float = DEFAULT_SPREAD_PX, gaze_angle_deg: float = 1.0
 ) -> list[ExpectedErrors]:
     """Predict how far off each bar will be read, for an assumed scatter of the fixations.
 
     Args:
         bars: The bars, for example from `bars_from_matplotlib`.
         sigma_px: The standard deviation of the fixations around each landmark, along either axis.
+            The default fits the errors of 21 people who read bars of 50 to 206 pixels against a
+            scale that was labelled only at its ends (Correll, Bertini and Franconeri, CHI 2020).
         gaze_angle_deg: The slant at which readers trace a line from the tip to the ruler.
 
     Returns:
@@ -66,11 +72,12 @@ def expected_errors(
     return [_expected_errors_of(bar, sigma_px, gaze_angle_deg) for bar in bars]
 
 
-def shortest_bar(sigma_px: float, max_error_share: float) -> float:
+def shortest_bar(sigma_px: float = DEFAULT_SPREAD_PX, max_error_share: float = 0.05) -> float:
     """Find how long a bar must be for its expected error to stay within a share of its length.
 
     Args:
-        sigma_px: The standard deviation of the fixations around the base and around the tip.
+        sigma_px: The standard deviation of the fixations around the base and around the tip. The
+            default is that of `expected_errors`.
         max_error_share: The largest acceptable share, such as 0.05 for 5%.
 
     Returns:
