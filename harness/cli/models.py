@@ -1,6 +1,7 @@
 """The commands with which an author starts, checks, runs and submits a model."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +14,7 @@ from harness.support.errors import HarnessError
 
 if TYPE_CHECKING:
     from harness.pipeline.predicting import RunOptions
+    from harness.reports.tables import Report
 
 app = Typer()
 Model = Annotated[str, Argument(help="A built-in model's name, or a folder.")]
@@ -46,6 +48,7 @@ def submit(
     from harness.models.manifest import ModelCard
     from harness.pipeline import submitting
     from harness.pipeline.registry import find_submission
+    from harness.reports.formats import write_report
     from harness.reports.leaderboard import leaderboard_report, rows_near
     from harness.store.standings import read_board
     from harness.store.writing import open_store
@@ -59,21 +62,31 @@ def submit(
         raise HarnessError("--stretch goes with --maps. A model resizes its own maps.")
     if rotation and not maps:
         raise HarnessError("--exif-rotation goes with --maps. Models get their images upright.")
+
+    def own_rows() -> "Report":
+        with store.database.read() as db:
+            boards = [read_board(db, stored, protocol, unlisted=True) for stored in parts]
+        return leaderboard_report([rows_near(board, card.name) for board in boards])
+
+    def preview() -> None:
+        # This goes to stderr, so that stdout holds one report in the format that was asked for.
+        write_report(own_rows(), Format.TABLE, sys.stderr)
+        say(f"\n{card.name} is ranked. The reference rows are next, and later runs reuse them.")
+
     with open_store(home) as store:
         if maps:
             sets = [name.strip() for names in trained_on or [] for name in names.split(",")]
             described = {"name": model, "title": title, "output": output, "trained_on": sets}
             card = ModelCard.checked({**described, "reads_questions": reads_questions}, model)
             parts = submitting.choose_parts(store, dataset or [], part)
-            submitting.submit_maps(store, card, maps, parts, rotation, stretch)
+            submitting.submit_maps(store, card, maps, parts, rotation, stretch, preview)
         else:
             submission = find_submission(store, model)
             card = submission.manifest
             parts = submitting.choose_parts(store, dataset or [], part)
-            submitting.submit(store, submission, parts, run, rerun)
-        with store.database.read() as db:
-            boards = [read_board(db, stored, protocol, unlisted=True) for stored in parts]
-    show(leaderboard_report([rows_near(board, card.name) for board in boards]), style)
+            submitting.submit(store, submission, parts, run, rerun, preview)
+        report = own_rows()
+    show(report, style)
     if all(stored.dataset.kind is Kind.SIMULATED for stored in parts):
         say("\nFor real data: harness dataset add osie && harness dataset add stockchart")
 

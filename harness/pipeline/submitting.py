@@ -28,6 +28,9 @@ from harness.support.progress import note
 if TYPE_CHECKING:
     from harness.readers.maps.sources import MapFiles
 
+Preview = Callable[[], None] | None
+"""It is called once the model is ranked, if the wait for reference rows is still to come."""
+
 
 def add_demo_if_empty(store: Store) -> None:
     """Give a workspace that has no data sets the two simulated ones."""
@@ -58,6 +61,7 @@ def submit(
     parts: Sequence[StoredPart],
     options: RunOptions,
     rerun: bool = False,
+    preview: Preview = None,
 ) -> None:
     """Run, score and rank a model on each part. Current maps and scores are reused.
 
@@ -72,12 +76,14 @@ def submit(
     wanted = RunRequirements(
         predictor.runner.base(), predictor.runner.isolated, options.device, rerun
     )
+    ranked_on = []
     for part in _parts_to_run_on(store, parts, submission.manifest.reads_questions):
         # Parts with the same images share a run, so each is planned after the one before it.
         with recorder.planner() as planner:
             (task,) = planner.for_submission(submission, [part], wanted)
-        _complete(recorder, task, partial(run_task, store.workspace, predictor))
+        ranked_on += _complete(recorder, task, partial(run_task, store.workspace, predictor))
     recorder.release(submission.name)
+    _add_references_after_preview(recorder, ranked_on, preview)
 
 
 def submit_maps(
@@ -87,6 +93,7 @@ def submit_maps(
     parts: Sequence[StoredPart],
     rotation: Rotation | None = None,
     stretch: bool = False,
+    preview: Preview = None,
 ) -> None:
     """Copy the maps in a folder or archive into the workspace, and rank them on each part."""
     from harness.readers.maps.sources import open_maps
@@ -108,6 +115,7 @@ def submit_maps(
     recorder.describe([model])
     parts = _with_questions(parts) if card.reads_questions else _parts_to_run_on(store, parts)
     load_images = load_scored_images if card.reads_questions else load_fixations
+    ranked_on = []
     for part in parts:
         draft = store.scratch / f"maps-{part.id}"
         shapes = {image.image: image.shape for image in load_images(workspace, part)}
@@ -118,8 +126,9 @@ def submit_maps(
         maps_digest = folder_digest(draft)
         with recorder.planner() as planner:
             task = planner.for_maps(model, part, maps_digest)
-        _complete(recorder, task, partial(_keep_maps, workspace, draft, maps_digest))
+        ranked_on += _complete(recorder, task, partial(_keep_maps, workspace, draft, maps_digest))
     recorder.release(card.name)
+    _add_references_after_preview(recorder, ranked_on, preview)
 
 
 def run_task(workspace: Workspace, predictor: Predictor, task: Task) -> Provenance:
@@ -157,6 +166,17 @@ def add_reference_rows(recorder: Recorder, part: StoredPart) -> None:
             tasks = planner.not_yet_shown(planner.for_references(part))
         for task in tasks:
             score_and_enter(recorder, task)
+
+
+def _add_references_after_preview(
+    recorder: Recorder, parts: Sequence[StoredPart], preview: Preview
+) -> None:
+    with recorder.planner() as planner:
+        lacking = [part for part in parts if planner.not_yet_shown(planner.for_references(part))]
+    if lacking and preview:
+        preview()
+    for part in lacking:
+        add_reference_rows(recorder, part)
 
 
 def _parts_to_run_on(
@@ -210,8 +230,13 @@ def _keep_maps(workspace: Workspace, draft: Path, maps_digest: str, task: Task) 
     return Provenance(maps_digest)
 
 
-def _complete(recorder: Recorder, task: Task, predict: Callable[[Task], Provenance]) -> None:
-    """Take a task through the steps that it lacks, and then those of its derived parts."""
+def _complete(
+    recorder: Recorder, task: Task, predict: Callable[[Task], Provenance]
+) -> list[StoredPart]:
+    """Take a task, and then those of its derived parts, through the steps that they lack.
+
+    Returns the parts of all those tasks.
+    """
     if not task.needs_scoring:
         note(f"{task} is unchanged, so its stored result stands.")
     try:
@@ -224,11 +249,12 @@ def _complete(recorder: Recorder, task: Task, predict: Callable[[Task], Provenan
         if task.prediction is None:
             raise
         raise HarnessError(f"{task} failed (run {task.prediction}). {error}") from error
-    add_reference_rows(recorder, task.part)
     with recorder.planner() as planner:
         derived_tasks = planner.for_derived_parts(task)
+    parts = [task.part]
     for derived in derived_tasks:
-        _complete(recorder, derived, predict)
+        parts += _complete(recorder, derived, predict)
+    return parts
 
 
 def _note_unknown_training_sets(store: Store, card: ModelCard) -> None:

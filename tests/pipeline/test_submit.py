@@ -1,6 +1,7 @@
 """From a model or its maps to a leaderboard row."""
 
 import hashlib
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -31,6 +32,19 @@ def test_without_an_engine_only_built_in_models_run_unasked(bench, no_engine):
     assert "--runner process" in bench.error("submit", write_model("mine"))
     assert "Cannot reach the Docker engine" in bench.error("submit", "center", "--runner", "docker")
     assert "Cannot reach the Docker engine" in bench.error("nightly", "--model", "center")
+
+
+def test_a_first_submission_shows_its_rows_before_the_reference_rows_are_scored(bench):
+    submit = ("submit", "center", *PROCESS, "--format", "json")
+    result = bench(*submit)
+    before, after = result.err.split("center is ranked")
+    records = json.loads(result.out)
+    assert {record["model"] for record in records} == {"center", "chance", "centre-prior", "humans"}
+    own = [row for row in records if (row["model"], row["metric"]) == ("center", "nss")]
+    assert [f"{row['mean']:.3f} ±" in before for row in own] == [True, True]
+    assert "Scoring chance" not in before
+    assert after.count("Scoring humans") == 2
+    assert "is ranked" not in bench(*submit).err
 
 
 def test_a_container_run_replaces_one_that_was_not_isolated(bench, engine):
