@@ -26,6 +26,7 @@ GROUPS = {
     "images": scale.many_images,
     "import": scale.many_fixations,
     "results": scale.many_results,
+    "site": scale.many_sets,
 }
 DEFAULT_DATA_FOLDER = Path(__file__).resolve().parents[2] / "shared" / "data"
 COLUMNS = ("work", "measured", "target", "met", "detail")

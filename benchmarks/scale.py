@@ -71,7 +71,7 @@ def many_results(inputs: Inputs) -> Iterator[Measurement]:
     """Measure the commands that read results, on a large database of simulated scores."""
     home = inputs.scratch / "workspace"
     with open_store(home) as store:
-        _fill_with_simulated_scores(store)
+        _fill_with_simulated_scores(store, MODELS, SETS, IMAGES)
     size = f"{store.database.path.stat().st_size / 2**30:.1f} GB of simulated scores"
     pair = ("--dataset", "set-0", "--dataset", "set-1")
     for work, command, target in (
@@ -88,29 +88,44 @@ def many_results(inputs: Inputs) -> Iterator[Measurement]:
         yield Measurement(work, cost.wall_s, " s", None, target, detail)
 
 
-def _fill_with_simulated_scores(store: Store) -> None:
-    random, names = np.random.default_rng(0), [f"{number:04}" for number in range(IMAGES)]
+def many_sets(inputs: Inputs) -> Iterator[Measurement]:
+    """Measure how the site's time grows from 10 data sets to 30, which have 9 times the pairs."""
+    cpu_s = {}
+    for sets in (10, 30):
+        home = inputs.scratch / str(sets)
+        with open_store(home) as store:
+            _fill_with_simulated_scores(store, models=10, sets=sets, images=50)
+        cpu_s[sets] = command_cost("site", "--home", home).cpu_s
+    detail = f"{cpu_s[30]:.1f} s against {cpu_s[10]:.1f}, with 10 models"
+    ratio = cpu_s[30] / cpu_s[10] / 3
+    yield Measurement("the site's CPU time a set at 30 against 10", ratio, "x", None, 1.2, detail)
+
+
+def _fill_with_simulated_scores(store: Store, models: int, sets: int, images: int) -> None:
+    """Add held-out sets of the two domains in turn, and every model's scores on each."""
+    random, names = np.random.default_rng(0), [f"{number:04}" for number in range(images)]
     with store.database.write() as db:
-        for number in range(SETS):
+        for number in range(sets):
             info = DatasetInfo(f"set-{number}", "", list(Domain)[number % 2], 35, 35)
-            images = [ListedImage(n, f"{number}-{n}", f"{number}+{n}", 1, 0, "", "") for n in names]
-            listing = Listing(info.name, PartName.HELD_OUT, images)
+            rows = [ListedImage(n, f"{number}-{n}", f"{number}+{n}", 1, 0, "", "") for n in names]
+            listing = Listing(info.name, PartName.HELD_OUT, rows)
             listed = add_listing(store.workspace, listing)
-            content = PartContent(listing.part, "", str(number), None, IMAGES, 0, 0, 0, listed)
+            content = PartContent(listing.part, "", str(number), None, images, 0, 0, 0, listed)
             add_version(db, info, [content], options={})
         parts = current_parts(db)
-    for number in track(range(MODELS), "Filling the database", MODELS):
+    for number in track(range(models), "Filling the database", models):
         model = ModelVersion(f"model-{number}", str(number), Origin.PRECOMPUTED, "")
         with store.database.write() as db:
             for part in parts:
-                scores = {key: _simulated_scores(random) for key in recorded_metrics(Output.MAP)}
+                scores = {key: _simulated_scores(random, images) for key in recorded_metrics(Output.MAP)}
                 key = evaluations.evaluation_key(model, part, None)
                 evaluation = evaluations.add_evaluation(db, key, None, Evaluation(names, scores))
                 entries.enter(db, model, part, evaluation)
 
 
-def _simulated_scores(random: np.random.Generator) -> MetricScores:
-    values = random.normal(random.random(), 0.2, IMAGES)
+def _simulated_scores(random: np.random.Generator, images: int) -> MetricScores:
+    values = random.normal(random.random(), 0.2, images)
     mean = float(values.mean())
-    sem = 0.2 / math.sqrt(IMAGES)
-    return MetricScores(values, {WHOLE_PART: Summary(mean, sem, mean - sem, mean + sem, IMAGES)})
+    sem = 0.2 / math.sqrt(images)
+    summary = Summary(mean, sem, mean - sem, mean + sem, images)
+    return MetricScores(values, by_picture=values, summaries={WHOLE_PART: summary})

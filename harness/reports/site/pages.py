@@ -1,7 +1,9 @@
 """Writing the site's pages, and its CSV and JSON downloads."""
 
 import shutil
+from collections import defaultdict
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,15 @@ from harness.reports.formats import write_report
 from harness.reports.leaderboard import board_table, leaderboard_report
 from harness.reports.site.examples import Examples
 from harness.reports.site.model_tables import ModelTables
+from harness.reports.site.pairs import (
+    PARTNERS_IN_FIGURES,
+    PARTNERS_IN_TABLES,
+    PairLink,
+    with_largest_partners,
+)
 from harness.reports.tables import Report, Table
 from harness.reports.triangle_board import triangles_report
+from harness.store.deltas import DomainPair
 from harness.store.settings import Settings
 from harness.store.site_results import SiteResults
 from harness.store.workspace import Workspace
@@ -100,20 +109,29 @@ class Site:
         self._write_page("index", "index", boards=boards, open_only=sorted(open_only))
 
     def _write_deltas(self) -> None:
-        links = []
-        # Each item is one pair of parts, once for each protocol.
-        pairs = zip(*self.results.pairs.values(), strict=True)
-        for by_protocol in track(pairs, "Drawing the deltas", None):
-            first = by_protocol[0]
-            name = f"{first.visualization.dataset.name}+{first.natural.dataset.name}"
+        by_parts = defaultdict(list)
+        for pair in chain(*self.results.pairs.values()):
+            by_parts[pair.natural, pair.visualization].append(pair)
+        drawn = with_largest_partners(by_parts, PARTNERS_IN_FIGURES)
+        shown = with_largest_partners(by_parts, PARTNERS_IN_TABLES)
+        links = [
+            self._write_pair(by_parts[parts], has_figure=parts in drawn)
+            for parts in track(shown, "Drawing the deltas", len(shown))
+        ]
+        self._write_page("deltas", "deltas", links=links, left_out=len(by_parts) - len(shown))
+
+    def _write_pair(self, by_protocol: list[DomainPair], has_figure: bool) -> PairLink:
+        """Write the page of one pair of parts, which is given once for each protocol."""
+        first = by_protocol[0]
+        name = f"{first.visualization.dataset.name}+{first.natural.dataset.name}"
+        link = PairLink(name, pair_title(first), first.visualization.dataset.caveat, has_figure)
+        if has_figure:
             for pair in by_protocol:
                 path = self.folder / "deltas" / f"{name}-{pair.protocol}.png"
                 save_figure(deltas_figure([pair]), path)
-            tables = {pair.protocol: pair_tables(pair) for pair in by_protocol}
-            title = pair_title(first)
-            self._write_page("delta", f"deltas/{name}", title=title, name=name, tables=tables)
-            links.append((name, title, first.visualization.dataset.caveat))
-        self._write_page("deltas", "deltas", links=links)
+        tables = {pair.protocol: pair_tables(pair) for pair in by_protocol}
+        self._write_page("delta", f"deltas/{name}", pair=link, tables=tables)
+        return link
 
     def _write_datasets(self) -> None:
         for info in {part.dataset for part in self.results.parts}:
