@@ -120,11 +120,12 @@ class Scorer:
             chosen_metrics = _for_minibatch(chosen_metrics, are_named=metrics is not None)
         if isinstance(maps, Mapping):
             _require_for_each_image(filter(self._fixated.__contains__, names), maps, "map")
-        listed_maps = _maps_for(names, maps)
+        named_maps = _by_name(maps)
+        keys = names if isinstance(maps, Mapping) else _keys_by_position(names, named_maps)
 
         results = []
         for positions in _without_repeats(names):
-            arrays = _MapsInMemory({name: listed_maps[at] for name, at in positions.items()})
+            arrays = _MapsInMemory(named_maps, {name: keys[at] for name, at in positions.items()})
             chosen = [self._fixated[name] for name in positions if name in self._fixated]
             for result in scorer.score_part(
                 self._part, arrays, chosen_metrics, output, jobs, stretch, chosen
@@ -187,7 +188,7 @@ def score_maps(
     named_maps = _by_name(maps)
     points = _by_name(fixations)
     _require_for_each_image(points, named_maps, "map")
-    arrays = _MapsInMemory(named_maps)
+    arrays = _MapsInMemory(named_maps, {name: name for name in points})
     shapes = {name: arrays.shape(name) for name in points}
     prepared = Scorer(points, shapes, sigma_px)
     return prepared.score(maps, protocol=protocol, metrics=metrics, output=output, jobs=jobs)
@@ -288,10 +289,13 @@ class _MapsInMemory:
     """This offers a caller's arrays and tensors to the scorer, by the names of their images."""
 
     maps: Mapping[str, Any]
+    """A map is looked up only when it is scored, because the caller's mapping may load it then."""
+    keys: Mapping[str, str]
+    """Each image's key in `maps`."""
 
     def read(self, image: str) -> NDArray[Any]:
         """Return the image's map as a two-dimensional array."""
-        return as_plane(as_array(self.maps[image]))
+        return as_plane(as_array(self.maps[self.keys[image]]))
 
     def shape(self, image: str) -> Shape:
         """Return the height and width of the image's map."""
@@ -313,17 +317,14 @@ def _by_name(items: Any) -> Mapping[str, Any]:
     return {str(position): item for position, item in enumerate(items)}
 
 
-def _maps_for(names: Sequence[str], maps: PerImage[ArrayLike]) -> list[Any]:
-    """Return the map for each of the names, or None where a mapping has none."""
-    if isinstance(maps, Mapping):
-        return [maps.get(name) for name in names]
-    listed = list(_by_name(maps).values())
+def _keys_by_position(names: Sequence[str], listed: Mapping[str, Any]) -> list[str]:
+    """Return the key of each name's map in a list or batch, and raise unless each has one."""
     if len(listed) != len(names):
         raise HarnessError(
             f"There are {len(listed)} maps for {len(names)} images. Give one map for each image, "
             "or name a minibatch's images with `images`."
         )
-    return listed
+    return list(listed)
 
 
 def _without_repeats(names: Sequence[str]) -> Iterable[dict[str, int]]:
