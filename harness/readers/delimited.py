@@ -9,12 +9,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 from harness.readers.rows import CONTROL_CHARACTER, Rows, candidate_rows, not_text_error
 from harness.support.errors import HarnessError, some_of
 
 MAX_TITLE_ROWS = 100
+BLOCK_ROWS = 256
 
 HeaderMatcher = Callable[[set[str]], Mapping[str, str] | None]
 """Takes the keys of a row's cells. Returns the key for each role, or None if it is no header."""
@@ -103,12 +105,15 @@ class Table:
 
         A line break in a cell is taken for a mistake, unless the cell's role is `optional`.
         """
+        return self._select(self.rows, positions, optional)
+
+    def _select(self, rows: Rows, positions: Mapping[str, int], optional: Collection[str]) -> Rows:
         wanted_positions = list(positions.values())
         checked = [offset for offset, role in enumerate(positions) if role not in optional]
         first_offset = checked[0]
         first_heading = self.headings[wanted_positions[first_offset]]
         width = len(self.headings)
-        for line, cells in self.rows:
+        for line, cells in rows:
             if len(cells) != width:
                 self._fit_to_header(line, cells)
             wanted = [cells[position].strip() for position in wanted_positions]
@@ -136,6 +141,44 @@ class Table:
             lines=lines,
             cells={role: kept_cells[offset :: len(roles)] for offset, role in enumerate(roles)},
         )
+
+    def read(self, positions: Mapping[str, int], optional: Collection[str] = ()) -> Columns:
+        """Return the rows that `select` yields as columns.
+
+        Only one thread can read, so this is what many cores wait for. Blocks of rows that need
+        none of `select`'s care are taken a column at a time, which is quicker.
+        """
+        columns = self.collect(positions, iter(()))
+        while block := list(islice(self.rows, BLOCK_ROWS)):
+            part = self._plain_block(block, positions, optional) or self.collect(
+                positions, self._select(iter(block), positions, optional)
+            )
+            columns.lines.extend(part.lines)
+            for role, cells in part.cells.items():
+                columns.cells[role].extend(cells)
+        return columns
+
+    def _plain_block(
+        self,
+        block: list[tuple[int, list[str]]],
+        positions: Mapping[str, int],
+        optional: Collection[str],
+    ) -> Columns | None:
+        """Return the rows as columns, or None if one may be ragged, empty, a header or broken."""
+        lines, rows = zip(*block, strict=True)
+        if set(map(len, rows)) != {len(self.headings)}:
+            return None
+        cells = {
+            role: list(map(sys.intern, map(str.strip, map(itemgetter(position), rows))))
+            for role, position in positions.items()
+        }
+        needed = [role for role in positions if role not in optional]
+        first_cells = cells[needed[0]]
+        if not all(first_cells) or self.headings[positions[needed[0]]] in first_cells:
+            return None
+        if any("\n" in "".join(cells[role]) for role in needed):
+            return None
+        return Columns(self.path, self.delimiter, self.header, list(lines), cells)
 
     def _is_header(
         self, cells: list[str], positions: Mapping[str, int], optional: Collection[str]
@@ -183,7 +226,7 @@ def find_columns(path: Path, match_header: HeaderMatcher, needed: str) -> Column
     """
     table = find_table(path, match_header, needed)
     positions = table.positions(match_header(table.header) or {})
-    return table.collect(positions, table.select(positions))
+    return table.read(positions)
 
 
 def find_table(path: Path, is_header: Callable[[set[str]], object], needed: str) -> Table:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from harness.core.arrays import Floats
 from harness.core.choices import Units
@@ -25,7 +26,7 @@ class CoordinateSystem:
     screen: Screen | None
 
     def to_image_pixels(
-        self, file: FixationRows, rows: list[int], shape: Shape
+        self, file: FixationRows, rows: NDArray[np.intp], shape: Shape
     ) -> tuple[Floats, Floats]:
         """Return the x and y of these rows of a file, in pixels of an image of this shape."""
         height, width = shape
@@ -62,10 +63,12 @@ class CoordinateSystem:
         return (x - left) * (width / shown_width), (y - top) * (height / shown_height)
 
 
-def _written_numbers(file: FixationRows, rows: list[int], roles: Sequence[str]) -> list[Floats]:
+def _written_numbers(
+    file: FixationRows, rows: NDArray[np.intp], roles: Sequence[str]
+) -> list[Floats]:
     """Return the values of `roles` in these rows, or no arrays if the file gives no image size."""
     if not file.columns.cells.keys() >= set(roles):
         return []
     columns = replace(file.columns, cells={role: file.columns.cells[role] for role in roles})
-    numbers = read_numbers(columns.where(rows), roles, below=MAX_COORDINATE)
+    numbers = read_numbers(columns.where(rows.tolist()), roles, below=MAX_COORDINATE)
     return numbers if (numbers[-1] > 0).any() else []

@@ -42,16 +42,16 @@ def read_fixation_columns(
     optional = {*OPTIONAL_ROLES, "marker"} - user_headings.keys() | {"condition", "question"}
     keys = tracker.match(table.header, user_headings) or {}
     positions = table.positions(keys, spellings, optional - user_headings.keys())
-    rows = table.select(positions, optional)
     if tracker.has_samples or "fixation" in positions:
         tracker = replace(
             tracker,
             has_samples=True,
             position_drifts=tracker.position_drifts or not tracker.is_export,
         )
+        rows = table.select(positions, optional)
         columns = merge_samples(table, tracker, list(positions), rows, account)
     else:
-        columns = table.collect(positions, rows)
+        columns = table.read(positions, optional)
         account.rows += len(columns.lines)
         columns = _without_other_rows(tracker, columns, user_headings, account)
     account.rows += table.skipped_rows

@@ -194,17 +194,17 @@ class _Collector:
             message += " Correct the names, or add --skip-unknown-images."
         raise HarnessError(message)
 
-    def _usable(self, file: FixationRows, rows: list[int]) -> list[int]:
+    def _usable(self, file: FixationRows, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         """Return the rows that the file does not mark as unusable, and count the others."""
-        kept = np.array(rows)
+        kept = rows
         for reason, is_unusable in file.unusable.items():
             self.dropped[reason] += int(is_unusable[kept].sum())
             kept = kept[~is_unusable[kept]]
-        return list(kept.tolist())
+        return kept
 
-    def _add_group(self, image: str, file: FixationRows, rows: list[int]) -> None:
+    def _add_group(self, image: str, file: FixationRows, rows: NDArray[np.intp]) -> None:
         groups = self.groups.setdefault(image, [])
-        if not rows:
+        if len(rows) == 0:
             return
         shape = groups[0].shape if groups else image_shape(self.image_files[image], self.rotation)
         system = _coordinate_system(file.tracker, self.options)
@@ -219,10 +219,10 @@ class _Collector:
         if file.tracker.is_export and not file.names_observers and "trial" not in details:
             self.may_hide_observers |= showings > 1
 
-    def _category(self, image: str, file: FixationRows, rows: list[int]) -> str:
+    def _category(self, image: str, file: FixationRows, rows: NDArray[np.intp]) -> str:
         """Return an image's category so far, and raise if one of these rows gives it another."""
         cells = file.columns.cells.get("category")
-        for row in rows if cells else ():
+        for row in rows.tolist() if cells else ():
             assert cells
             if cells[row] and self.categories.setdefault(image, cells[row]) != cells[row]:
                 raise file.columns.error(

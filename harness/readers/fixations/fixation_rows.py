@@ -25,7 +25,9 @@ from harness.readers.fixations.showings import (
     count_within,
     counts_from_earlier,
     labels_combined,
+    labels_of,
     named_showings,
+    rows_by_label,
     split_repeats,
     written_index,
 )
@@ -54,12 +56,10 @@ class FixationRows:
     names_observers: bool
     """Whether a column or the user says who the observers are."""
 
-    def rows_by_image_name(self) -> dict[str, list[int]]:
+    def rows_by_image_name(self) -> dict[str, NDArray[np.intp]]:
         """Return the indices of the rows for each image name, as the file writes the name."""
-        rows: dict[str, list[int]] = {}
-        for row, name in enumerate(self.columns.cells["image"]):
-            rows.setdefault(name, []).append(row)
-        return rows
+        names = self.columns.cells["image"]
+        return {names[rows[0]]: rows for rows in rows_by_label(labels_of(self.columns, ["image"]))}
 
     def where(self, chosen: NDArray[np.bool_]) -> "FixationRows":
         """Return the rows that a mask selects."""
