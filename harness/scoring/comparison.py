@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from harness.core.arrays import Floats
 from harness.scoring.kernels import sums
-from harness.scoring.kernels.sums import Line, Overlap
-from harness.scoring.kernels.tally import Counts, Tally, tally
+from harness.scoring.kernels.sums import Overlap
+from harness.scoring.kernels.tally import BYTE_LEVELS, Counts, Tally, tally
 from harness.scoring.saliency import SaliencyMap
 from harness.scoring.truth import GroundTruth
 from harness.support.compiling import unlocked_cached_property
@@ -50,22 +50,23 @@ class Comparison:
     @unlocked_cached_property
     def overlap(self) -> Overlap:
         """Return the sums that compare the map with the fixation density, for CC, KL and SIM."""
-        saliency, density = self.saliency, self.truth.density
+        saliency = self.saliency
         mean, _ = saliency.moments
         return sums.overlap(
             values=saliency.values,
             low=saliency.low,
             scale=saliency.scale,
             mean=mean,
-            density=density,
+            density=self.truth.density,
             to_distribution=saliency.as_distribution(),
             to_stretched_map=saliency.as_distribution(stretched=True),
-            to_stretched_density=_stretching_line(density),
         )
 
     @unlocked_cached_property
     def _thresholds(self) -> Floats:
         """Return every value that one of the AUCs uses as a threshold."""
+        if self.saliency.histogram is not None:
+            return BYTE_LEVELS
         return np.union1d(self.fixated_values, self.saliency.steps)
 
     @unlocked_cached_property
@@ -74,13 +75,3 @@ class Comparison:
 
     def _tally_at(self, pixels: NDArray[np.intp], weights: Counts | None = None) -> Tally:
         return tally(self.saliency.at(pixels), self._thresholds, weights)
-
-
-def _stretching_line(density: NDArray[np.float32]) -> Line:
-    """Return the linear function that shifts a density's minimum to 0 and keeps its sum at 1."""
-    minimum = float(density.min())
-    mass_above_minimum = 1 - minimum * density.size
-    if mass_above_minimum > 1e-6:
-        return Line(slope=1 / mass_above_minimum, offset=-minimum / mass_above_minimum)
-    # The density is uniform but for rounding errors, which stretching would magnify.
-    return Line(slope=0.0, offset=1 / density.size)

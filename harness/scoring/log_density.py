@@ -38,6 +38,8 @@ def refuse_undeclared_log_density(values: NDArray[Any]) -> None:
 
     Scored as a plain map, a log density gets about half of its NSS and CC.
     """
+    if values.dtype.kind in "bu":
+        return
     highest = values.max()
     if not highest < 0 or highest == values.min():
         return

@@ -3,6 +3,7 @@
 The "stretched" map is the map shifted and scaled to run from 0 to 1. A constant map stretches to 0.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ class SaliencyMap:
     def __init__(self, values: NDArray[Any]) -> None:
         """Take a two-dimensional array of any real type, and raise if it is not finite."""
         self._set_values(values)
-        if not (np.isfinite(self.low) and np.isfinite(self.high)):
+        if not (math.isfinite(self.low) and math.isfinite(self.high)):
             raise HarnessError("it holds NaN or infinity. Give every pixel a finite value")
         if self.high != self.low and not 1e-200 < self.high - self.low < 1e200:
             # Such a range or its inverse could overflow. Scaling a map changes none of its scores.
@@ -45,8 +46,14 @@ class SaliencyMap:
 
     def _set_values(self, values: NDArray[Any]) -> None:
         self.values = _in_kernel_form(values)
-        self.low = float(self.values.min())
-        self.high = float(self.values.max())
+        self.histogram: Tally | None = None
+        """The tally of an 8-bit map's levels. The extremes, the moments and the AUCs follow from
+        it, which saves their own passes over the map."""
+        if self.values.dtype == np.uint8:
+            self.histogram = tally(self.values.ravel(), BYTE_LEVELS)
+            self.low, self.high = self.histogram.extremes()
+        else:
+            self.low, self.high = float(self.values.min()), float(self.values.max())
 
     def at(self, pixels: NDArray[np.intp]) -> NDArray[Any]:
         """Return the map's values at these flat pixel indices."""
@@ -54,28 +61,14 @@ class SaliencyMap:
 
     def stretch(self, values: NDArray[Any]) -> Floats:
         """Return what these values of the map become in the stretched map."""
-        return (values.astype(np.float64) - self.low) * self.scale
-
-    @unlocked_cached_property
-    def histogram(self) -> Tally | None:
-        """Return the tally of an 8-bit map's levels, or None for any other map.
-
-        The moments and the AUCs follow from it, which saves their own passes over the map.
-        """
-        if self.values.dtype != np.uint8:
-            return None
-        return tally(self.values.ravel(), BYTE_LEVELS)
+        return (values.astype(np.float64, copy=False) - self.low) * self.scale
 
     @unlocked_cached_property
     def moments(self) -> tuple[float, float]:
         """Return the stretched map's mean, and the sum of its squared deviations from that mean."""
         if self.histogram is None:
             return sums.moments(self.values, self.low, self.scale)
-        counts = self.histogram.at_most(BYTE_LEVELS) - self.histogram.below(BYTE_LEVELS)
-        levels = self.stretch(BYTE_LEVELS)
-        mean = float(counts @ levels) / self.values.size
-        variation = float(counts @ (levels - mean) ** 2)
-        return mean, variation
+        return self.histogram.moments(self.low, self.scale)
 
     @unlocked_cached_property
     def steps(self) -> Floats:

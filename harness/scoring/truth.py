@@ -122,7 +122,8 @@ class GroundTruth:
     @unlocked_cached_property
     def own(self) -> Pixels:
         """Return the pixels of all fixations on this picture, whether or not they are scored."""
-        return _fixated_pixels(self.part.picture_of(self.image))
+        picture = self.part.picture_of(self.image)
+        return self.fixated if picture is self.fixations else _fixated_pixels(picture)
 
     @unlocked_cached_property
     def only_own(self) -> NDArray[np.intp]:

@@ -29,8 +29,16 @@ def vector_kernel(function: Function) -> Function:
     return _compiled(function, fastmath=True)
 
 
-def _compiled(function: Function, fastmath: bool) -> Function:
-    dispatcher = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+def brief_kernel(function: Function) -> Function:
+    """Compile a function that takes microseconds as `kernel` does, but let it keep the GIL.
+
+    Among many threads, getting the GIL back takes longer than such a function does.
+    """
+    return _compiled(function, fastmath=False, nogil=False)
+
+
+def _compiled(function: Function, fastmath: bool, nogil: bool = True) -> Function:
+    dispatcher = numba.njit(function, nogil=nogil, error_model="numpy", fastmath=fastmath)
     try:
         dispatcher.enable_caching()
     except RuntimeError:  # Neither the installation nor a home folder can be written.

@@ -56,6 +56,7 @@ class Tree(NamedTuple):
     previous_sibling: NDArray[np.int32]
 
 
+@kernel
 def initial_tree(source_count: int, mass: NDArray[np.int64], potential: Floats) -> Tree:
     """Return the tree in which every source and sink is a child of the root.
 
@@ -63,27 +64,35 @@ def initial_tree(source_count: int, mass: NDArray[np.int64], potential: Floats) 
     nodes the wanted `potential`.
     """
     root = len(mass)
-    nodes = np.arange(root + 1, dtype=np.int32)
     tree = Tree(
         source_count=source_count,
-        flow=np.append(mass, 0),
-        signed_cost=np.append(potential, 0),
-        potential=np.append(potential, 0),
-        parent=np.full_like(nodes, root),
-        depth=np.ones_like(nodes),
-        first_child=np.full_like(nodes, NONE),
-        next_sibling=nodes + 1,
-        previous_sibling=nodes - 1,
+        flow=np.zeros(root + 1, np.int64),
+        signed_cost=np.zeros(root + 1),
+        potential=np.zeros(root + 1),
+        parent=np.full(root + 1, root, np.int32),
+        depth=np.zeros(root + 1, np.int32),
+        first_child=np.full(root + 1, NONE, np.int32),
+        next_sibling=np.full(root + 1, NONE, np.int32),
+        previous_sibling=np.full(root + 1, NONE, np.int32),
     )
-    tree.depth[root] = 0
     tree.first_child[root] = 0
-    tree.next_sibling[root - 1 :] = NONE
+    for node in range(root):
+        tree.flow[node] = mass[node]
+        tree.signed_cost[node] = tree.potential[node] = potential[node]
+        tree.depth[node] = 1
+        if node > 0:
+            tree.next_sibling[node - 1] = node
+            tree.previous_sibling[node] = node - 1
     return tree
 
 
+@kernel
 def total_cost(tree: Tree) -> float:
     """Return the cost of moving the mass as the tree does."""
-    return float(np.abs(tree.signed_cost) @ tree.flow)
+    cost = 0.0
+    for node in range(len(tree.flow)):
+        cost += abs(tree.signed_cost[node]) * tree.flow[node]
+    return cost
 
 
 @kernel

@@ -64,7 +64,6 @@ def overlap(
     density: NDArray[np.float32],
     to_distribution: Line,
     to_stretched_map: Line,
-    to_stretched_density: Line,
 ) -> Overlap:
     """Return all the sums that compare a map with the fixation density, from a single pass.
 
@@ -75,12 +74,11 @@ def overlap(
         mean: The mean of U.
         to_distribution: Turns U into P.
         to_stretched_map: Turns U into a distribution whose minimum is 0.
-        to_stretched_density: Turns G into a distribution whose minimum is 0.
     """
     # A single double among these would turn the whole inner loop into double precision.
     p_slope, p_offset = _in_single_precision(to_distribution)
     map_slope, map_offset = _in_single_precision(to_stretched_map)
-    density_slope, density_offset = _in_single_precision(to_stretched_density)
+    density_slope, density_offset = _in_single_precision(_stretching_line(density))
     u_mean = np.float32(mean)
     g_mean = np.float32(1 / density.size)
     epsilon = np.float32(EPSILON)
@@ -109,6 +107,34 @@ def overlap(
         intersection=totals[3],
         stretched_intersection=totals[4],
     )
+
+
+@vector_kernel
+def stretched(values: NDArray[Any], low: float, scale: float) -> NDArray[np.float32]:
+    """Return U in single precision."""
+    out = np.empty(values.shape, np.float32)
+    for y in range(len(values)):
+        _stretch(values[y], low, scale, out[y])
+    return out
+
+
+@vector_kernel
+def _stretching_line(density: NDArray[np.float32]) -> Line:
+    """Return the linear function that shifts G's minimum to 0 and keeps its sum at 1."""
+    # G is never negative, so its bits have the order of its values, and a 0 ends the search. A
+    # minimum of integers is vectorised, and one of floats is not.
+    least_bits = np.int32(np.iinfo(np.int32).max)
+    for y in range(len(density)):
+        for x in range(density.shape[1]):
+            least_bits = min(least_bits, np.float32(density[y, x]).view(np.int32))
+        if least_bits <= 0:
+            return Line(slope=1.0, offset=0.0)
+    minimum = np.float64(np.int32(least_bits).view(np.float32))
+    mass_above_minimum = 1 - minimum * density.size
+    if mass_above_minimum > 1e-6:
+        return Line(slope=1 / mass_above_minimum, offset=-minimum / mass_above_minimum)
+    # The density is uniform but for rounding errors, which stretching would magnify.
+    return Line(slope=0.0, offset=1 / density.size)
 
 
 @vector_kernel

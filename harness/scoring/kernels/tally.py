@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.arrays import Floats
-from harness.support.compiling import kernel
+from harness.support.compiling import brief_kernel, kernel
 
 Counts = NDArray[np.int64]
 
@@ -35,11 +35,19 @@ class Tally:
 
     def below(self, values: Floats) -> Counts:
         """Return, for each value, the number of pixels that are lower."""
-        return self.cumulative[2 * np.searchsorted(self.thresholds, values)]
+        return _look_up(self.thresholds, self.cumulative, values, 0)
 
     def at_most(self, values: Floats) -> Counts:
         """Return, for each value, the number of pixels that are lower or equal."""
-        return self.cumulative[2 * np.searchsorted(self.thresholds, values) + 1]
+        return _look_up(self.thresholds, self.cumulative, values, 1)
+
+    def extremes(self) -> tuple[float, float]:
+        """Return the lowest and highest value, if every pixel lies on one of the thresholds."""
+        return _extremes(self.thresholds, self.cumulative)
+
+    def moments(self, low: float, scale: float) -> tuple[float, float]:
+        """Return what `sums.moments` does, if every pixel lies on one of the thresholds."""
+        return _moments(self.thresholds, self.cumulative, low, scale)
 
     def __sub__(self, other: "Tally") -> "Tally":
         """Return the tally without the pixels of `other`, which has the same thresholds."""
@@ -54,13 +62,57 @@ def tally(values: NDArray[Any], thresholds: Floats, weights: Counts | None = Non
     """
     if values.dtype != np.uint8:
         return Tally(thresholds, _count_slots(values, thresholds, weights).cumsum())
-    # As in `_count_slots`, the even slots are for values between two levels. They stay empty.
-    slots = np.zeros(2 * 256 + 1, np.int64)
     if weights is None:
-        slots[1::2] = _byte_histogram(values)
-    else:
-        slots[1::2] = _weighted_byte_histogram(values, weights)
-    return Tally(BYTE_LEVELS, slots.cumsum())
+        return Tally(BYTE_LEVELS, _byte_histogram(values))
+    return Tally(BYTE_LEVELS, _weighted_byte_histogram(values, weights))
+
+
+@brief_kernel
+def _look_up(thresholds: Floats, cumulative: Counts, values: Floats, inclusive: int) -> Counts:
+    counts = np.empty(len(values), np.int64)
+    for i, value in enumerate(values):
+        # A binary search moves `start` to the first threshold that is not below the value.
+        start, stop = 0, len(thresholds)
+        while start < stop:
+            middle = (start + stop) >> 1
+            if thresholds[middle] < value:
+                start = middle + 1
+            else:
+                stop = middle
+        counts[i] = cumulative[min(2 * start + inclusive, len(cumulative) - 1)]
+    return counts
+
+
+@brief_kernel
+def _extremes(thresholds: Floats, cumulative: Counts) -> tuple[float, float]:
+    low, high = np.inf, -np.inf
+    for i, threshold in enumerate(thresholds):
+        if cumulative[2 * i + 1] > cumulative[2 * i]:
+            low, high = min(low, threshold), threshold
+    return low, high
+
+
+@brief_kernel
+def _moments(
+    thresholds: Floats, cumulative: Counts, low: float, scale: float
+) -> tuple[float, float]:
+    mean = variation = 0.0
+    for i, threshold in enumerate(thresholds):
+        mean += (cumulative[2 * i + 1] - cumulative[2 * i]) * (threshold - low) * scale
+    mean /= cumulative[-1]
+    for i, threshold in enumerate(thresholds):
+        deviation = (threshold - low) * scale - mean
+        variation += (cumulative[2 * i + 1] - cumulative[2 * i]) * deviation**2
+    return mean, variation
+
+
+@kernel
+def _cumulative(histogram: Counts) -> Counts:
+    """Return a tally's `cumulative` counts for a histogram. No value lies between two levels."""
+    cumulative = np.zeros(2 * len(histogram) + 1, np.int64)
+    for level, count in enumerate(histogram):
+        cumulative[2 * level + 1] = cumulative[2 * level + 2] = cumulative[2 * level] + count
+    return cumulative
 
 
 @kernel
@@ -80,7 +132,7 @@ def _byte_histogram(values: NDArray[np.uint8]) -> Counts:
     for lane in range(8):
         for level in range(256):
             histogram[level] += lanes[lane, level]
-    return histogram
+    return _cumulative(histogram)
 
 
 @kernel
@@ -88,7 +140,7 @@ def _weighted_byte_histogram(values: NDArray[np.uint8], weights: Counts) -> Coun
     histogram = np.zeros(256, np.int64)
     for i in range(len(values)):
         histogram[values[i]] += weights[i]
-    return histogram
+    return _cumulative(histogram)
 
 
 @kernel

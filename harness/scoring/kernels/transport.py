@@ -7,9 +7,12 @@ Arcs from every source to every sink would be too many. So the problem is first 
 arcs per cell, which are guessed from the solution at half the resolution. Arcs that would save cost
 are then added until there is none, which proves the solution optimal among all arcs. `simplex.py`
 has the solver, and explains potentials and reduced costs.
+
+All of it is compiled, so that a thread lets go of the GIL once for a whole problem. numba's cache
+watches only this file, so touch it after a change to `simplex.py`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,53 +52,114 @@ class Solution(NamedTuple):
     sinks: Cells
 
 
+@kernel
 def earth_movers_distance(first: Floats, second: Floats) -> float:
     """Return the least cost of turning one grid into the other, where each sums to 1.
 
     Moving mass costs its amount times the Euclidean distance in cells.
     """
-    surplus = np.rint((first - second) * TOTAL_MASS).astype(np.int64)
+    grids = [_surplus(first, second)]
+    while _count_nonzero(grids[-1]) > MAX_CELLS_WITHOUT_GUESS:
+        grids.append(_halve(grids[-1]))
+    solution = Solution(cost=0.0, sinks=_cells(0))
+    while grids:
+        solution = _solve(grids.pop(), solution.sinks)
+    return solution.cost / TOTAL_MASS
+
+
+@kernel
+def _surplus(first: Floats, second: Floats) -> NDArray[np.int64]:
+    """Return by how many units of mass each cell of the first grid exceeds that of the second."""
+    surplus = np.zeros(first.shape, np.int64)
+    largest = (0, 0)
+    total = 0
+    for y in range(first.shape[0]):
+        for x in range(first.shape[1]):
+            surplus[y, x] = round((first[y, x] - second[y, x]) * TOTAL_MASS)
+            total += surplus[y, x]
+            if abs(surplus[y, x]) > abs(surplus[largest]):
+                largest = (y, x)
     # The largest entry takes up the rounding errors, so that the sources and sinks balance.
-    surplus.flat[np.abs(surplus).argmax()] -= surplus.sum()
-    if not surplus.any():
-        return 0.0
-    return _solve(surplus).cost / TOTAL_MASS
+    surplus[largest] -= total
+    return surplus
 
 
-def _solve(surplus: NDArray[np.int64]) -> Solution:
-    """Move the mass from the grid's positive cells to its negative ones at the least cost."""
-    source_cells = np.flatnonzero(surplus > 0)
-    source_count = len(source_cells)
-    cells = np.concatenate([source_cells, np.flatnonzero(surplus < 0)])
-    y, x = (axis.astype(np.float64) for axis in np.divmod(cells, surplus.shape[1]))
+@kernel
+def _count_nonzero(surplus: NDArray[np.int64]) -> int:
+    count = 0
+    for mass in surplus.flat:
+        count += mass != 0
+    return count
 
-    guess = np.zeros(len(cells))
-    sources, sinks = _split(Cells(y, x, potential=guess), source_count)
-    if len(cells) > MAX_CELLS_WITHOUT_GUESS:
-        _guess_potentials(surplus, sources, sinks)
-    arcs = _promising_arcs(sources, sinks, ARCS_PER_CELL, FIRST_BOUND)
+
+@kernel
+def _cells(count: int) -> Cells:
+    return Cells(y=np.zeros(count), x=np.zeros(count), potential=np.zeros(count))
+
+
+@kernel
+def _sources_then_sinks(surplus: NDArray[np.int64]) -> tuple[Cells, NDArray[np.int64], int]:
+    """Return the positive cells and then the negative ones, their masses, and the first's count."""
+    cells = _cells(_count_nonzero(surplus))
+    mass = np.zeros(len(cells.y), np.int64)
+    count = source_count = 0
+    for sign in (1, -1):
+        source_count = count
+        for y in range(surplus.shape[0]):
+            for x in range(surplus.shape[1]):
+                if sign * surplus[y, x] > 0:
+                    cells.y[count], cells.x[count], mass[count] = y, x, abs(surplus[y, x])
+                    count += 1
+    return cells, mass, source_count
+
+
+@kernel
+def _solve(surplus: NDArray[np.int64], coarse_sinks: Cells) -> Solution:
+    """Move the mass from the grid's positive cells to its negative ones at the least cost.
+
+    `coarse_sinks` are those of the solution at half the resolution. There may be none.
+    """
+    cells, mass, source_count = _sources_then_sinks(surplus)
+    if len(mass) == 0:
+        return Solution(cost=0.0, sinks=cells)
+    sources, sinks = _split(cells, source_count)
+    if len(coarse_sinks.y):
+        _guess_potentials(coarse_sinks, sources, sinks)
+    arcs = _promising_arcs(sources, sinks, FIRST_BOUND)
 
     # The way through the root is made dearer than any real arc, so in the end no mass takes it.
-    root_cost = 2.0 * sum(surplus.shape)
-    potential = guess - guess.mean()
-    potential[:source_count] += root_cost
-    potential[source_count:] -= root_cost
-    tree = initial_tree(source_count, np.abs(surplus.flat[cells]), potential)
+    root_cost = 2.0 * (surplus.shape[0] + surplus.shape[1])
+    mean_guess = cells.potential.sum() / len(mass)
+    for cell in range(len(mass)):
+        cells.potential[cell] += (root_cost if cell < source_count else -root_cost) - mean_guess
+    tree = initial_tree(source_count, mass, cells.potential)
 
     # These are views of the tree's potentials, so they follow each optimisation.
-    sources, sinks = _split(Cells(y, x, potential=tree.potential[:-1]), source_count)
+    sources, sinks = _split(Cells(cells.y, cells.x, tree.potential[:-1]), source_count)
     while True:
         optimise(tree, arcs)
-        added = _promising_arcs(sources, sinks, ARCS_PER_CELL, -2 * TOLERANCE)
+        added = _promising_arcs(sources, sinks, -2 * TOLERANCE)
         if not len(added.cost):
             return Solution(cost=total_cost(tree), sinks=sinks)
         arcs = Arcs(
-            source=np.concatenate([added.source, arcs.source]),
-            sink=np.concatenate([added.sink, arcs.sink]),
-            cost=np.concatenate([added.cost, arcs.cost]),
+            source=_joined(added.source, arcs.source),
+            sink=_joined(added.sink, arcs.sink),
+            cost=_joined(added.cost, arcs.cost),
         )
 
 
+@kernel
+def _joined(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    """Return one array after the other. numba takes seconds to compile `np.concatenate`."""
+    joined = np.empty(len(first) + len(second), first.dtype)
+    for i in range(len(first)):
+        joined[i] = first[i]
+    for i in range(len(second)):
+        joined[len(first) + i] = second[i]
+    return joined
+
+
+@kernel
 def _split(cells: Cells, source_count: int) -> tuple[Cells, Cells]:
     """Return views of the sources, which come first among the cells, and of the sinks."""
     y, x, potential = cells
@@ -104,25 +168,38 @@ def _split(cells: Cells, source_count: int) -> tuple[Cells, Cells]:
     return sources, sinks
 
 
-def _guess_potentials(surplus: NDArray[np.int64], sources: Cells, sinks: Cells) -> None:
+@kernel
+def _guess_potentials(coarse_sinks: Cells, sources: Cells, sinks: Cells) -> None:
     """Set the potentials of the sources and sinks from the solution at half the resolution."""
-    halved = _halve(surplus)
-    if not halved.any():
-        return
-    coarse = _solve(halved).sinks
-    enlarged = Cells(y=2 * coarse.y + 0.5, x=2 * coarse.x + 0.5, potential=2 * coarse.potential)
+    enlarged = _cells(len(coarse_sinks.y))
+    for i in range(len(enlarged.y)):
+        enlarged.y[i] = 2 * coarse_sinks.y[i] + 0.5
+        enlarged.x[i] = 2 * coarse_sinks.x[i] + 0.5
+        enlarged.potential[i] = 2 * coarse_sinks.potential[i]
     _set_highest_potentials(sources, enlarged)
     # The sinks get the lowest potentials at which no arc saves cost. With the signs reversed, that
     # is the same computation.
-    _set_highest_potentials(sinks, sources._replace(potential=-sources.potential))
-    sinks.potential[:] *= -1
+    _negate(sources.potential)
+    _set_highest_potentials(sinks, sources)
+    _negate(sources.potential)
+    _negate(sinks.potential)
 
 
+@kernel
+def _negate(values: Floats) -> None:
+    for i in range(len(values)):
+        values[i] = -values[i]
+
+
+@kernel
 def _halve(surplus: NDArray[np.int64]) -> NDArray[np.int64]:
     """Return the sums over blocks of 2 by 2 cells."""
-    for axis, length in enumerate(surplus.shape):
-        surplus = np.add.reduceat(surplus, np.arange(0, length, 2), axis)
-    return surplus
+    height, width = surplus.shape
+    halved = np.zeros(((height + 1) // 2, (width + 1) // 2), np.int64)
+    for y in range(height):
+        for x in range(width):
+            halved[y // 2, x // 2] += surplus[y, x]
+    return halved
 
 
 @vector_kernel
@@ -158,31 +235,30 @@ def _mark_sinks(y: float, x: float, budget: float, sinks: Cells, marks: NDArray[
 
 
 @kernel
-def _promising_arcs(sources: Cells, sinks: Cells, per_cell: int, bound: float) -> Arcs:
-    """Return about the best `per_cell` arcs of each cell, of those with reduced cost below `bound`.
+def _promising_arcs(sources: Cells, sinks: Cells, bound: float) -> Arcs:
+    """Return about the best `ARCS_PER_CELL` arcs of each cell, with reduced costs below `bound`.
 
-    To avoid a sort, the cells at the other end are divided into `per_cell` groups by the remainder
+    To avoid a sort, the cells at the other end are divided into that many groups by the remainder
     of their index, and the best of each group is taken.
     """
     source_count, sink_count = len(sources.y), len(sinks.y)
     # These have a row for each group, and a column for each source and then each sink.
-    partner = np.full((per_cell, source_count + sink_count), NONE, np.int32)
+    partner = np.full((ARCS_PER_CELL, source_count + sink_count), NONE, np.int32)
     lowest_cost = np.full(partner.shape, np.inf)
-    group_of_sink = (np.arange(sink_count) % per_cell).astype(np.uint32)
     marks = np.zeros(8 * (sink_count // 8 + 1), np.uint8)
     marked = np.empty(len(marks), np.uint32)
     for source in range(source_count):
         y, x, potential = sources.y[source], sources.x[source], sources.potential[source]
         _mark_sinks(y, x, potential + bound, sinks, marks)
         # Unsigned indices save numba's test for negative ones.
-        source_group = np.uint64(source % per_cell)
+        source_group = np.uint64(source % ARCS_PER_CELL)
         for sink in marked[: _list_marked(marks, marked)]:
             distance = np.sqrt((sinks.y[sink] - y) ** 2 + (sinks.x[sink] - x) ** 2)
             reduced_cost = distance + sinks.potential[sink] - potential
             # Each end keeps the other if it is the best of its group so far. Both arrays are always
             # written, because the processor could not predict a branch.
             for group, cell, other in (
-                (np.uint64(group_of_sink[sink]), np.uint64(source), np.int32(sink)),
+                (np.uint64(sink) % np.uint64(ARCS_PER_CELL), np.uint64(source), np.int32(sink)),
                 (source_group, np.uint64(source_count + sink), np.int32(source)),
             ):
                 is_better = reduced_cost < lowest_cost[group, cell]

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from harness.core.arrays import Floats
 from harness.core.choices import ProtocolName
 from harness.scoring.registry import Basis, Family, register_metric
 
@@ -23,20 +22,13 @@ if TYPE_CHECKING:
 )
 def auc_judd(comparison: "Comparison") -> float:
     """Return the ROC area with a threshold at each fixated pixel, against the unfixated pixels."""
-    thresholds = np.sort(comparison.fixated_values)[::-1]
+    from harness.scoring.kernels.roc import area_at_fixations
+
+    thresholds = np.sort(comparison.fixated_values)
     pixels = comparison.all_pixels
-    fixated = len(thresholds)
-    if comparison.saliency.is_constant or fixated == pixels.total:
+    if comparison.saliency.is_constant or len(thresholds) == pixels.total:
         return 0.5
-    fixated_above = np.searchsorted(-thresholds, -thresholds)
-    fixated_tied = np.searchsorted(-thresholds, -thresholds, "right") - fixated_above
-    unfixated_above = pixels.total - pixels.at_most(thresholds) - fixated_above
-    unfixated_tied = pixels.at_most(thresholds) - pixels.below(thresholds) - fixated_tied
-    hits = np.arange(1, fixated + 1)
-    # The original program breaks ties with random noise. On average, that spreads the tied
-    # unfixated pixels evenly between the tied fixated ones.
-    false_alarms = unfixated_above + unfixated_tied * (hits - fixated_above) / (fixated_tied + 1)
-    return _area(false_alarms / (pixels.total - fixated), hits / fixated)
+    return area_at_fixations(pixels.below(thresholds), pixels.at_most(thresholds), pixels.total)
 
 
 @register_metric(
@@ -76,25 +68,18 @@ def shuffled_auc(comparison: "Comparison") -> float:
 
 
 def _stepped_auc(comparison: "Comparison", negatives: "Tally") -> float:
+    from harness.scoring.kernels.roc import area_at_steps
+
     if negatives.total == 0:
         return math.nan
-    thresholds = comparison.saliency.steps
-    hit_rates = (comparison.fixated_values >= thresholds[:, None]).mean(axis=1)
-    false_alarm_rates = 1 - negatives.below(thresholds) / negatives.total
-    return _area(false_alarm_rates, hit_rates)
+    steps = comparison.saliency.steps
+    return area_at_steps(comparison.fixated_values, steps, negatives.below(steps), negatives.total)
 
 
 def _exact_auc(comparison: "Comparison", negatives: "Tally") -> float:
+    from harness.scoring.kernels.roc import exact_area
+
     if negatives.total == 0:
         return math.nan
-    values = comparison.fixated_values
-    negatives_beaten = (negatives.below(values) + negatives.at_most(values)) / 2
-    mean_beaten = np.average(negatives_beaten, weights=comparison.truth.fixated.counts)
-    return float(mean_beaten) / negatives.total
-
-
-def _area(false_alarm_rates: Floats, hit_rates: Floats) -> float:
-    """Return the area under the curve that runs from (0, 0) through these points to (1, 1)."""
-    x = np.concatenate([[0], false_alarm_rates, [1]])
-    y = np.concatenate([[0], hit_rates, [1]])
-    return float((x[1:] - x[:-1]) @ (y[1:] + y[:-1])) / 2
+    values, repeats = comparison.fixated_values, comparison.truth.fixated.counts
+    return exact_area(negatives.below(values), negatives.at_most(values), repeats, negatives.total)

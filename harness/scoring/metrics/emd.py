@@ -31,6 +31,7 @@ MAX_CELLS = 33_000
 )
 def emd(comparison: "Comparison") -> float:
     """Return the least cost of moving the map's mass onto the density's, in units of 32 pixels."""
+    from harness.scoring.kernels.sums import stretched
     from harness.scoring.kernels.transport import earth_movers_distance
 
     saliency = comparison.saliency
@@ -41,7 +42,8 @@ def emd(comparison: "Comparison") -> float:
     grid = _grid(image_shape, cell_px)
 
     slope, offset = saliency.as_distribution()
-    coarse_map = slope * resize(saliency.stretch(saliency.values), grid) + offset
+    coarse = resize(stretched(saliency.values, saliency.low, saliency.scale), grid)
+    coarse_map = slope * coarse.astype(np.float64) + offset
     coarse_density = resize(comparison.truth.density, grid)
     cost = earth_movers_distance(_normalised(coarse_map), _normalised(coarse_density))
     return cost * (cell_px / CELL_PX)
