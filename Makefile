@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: install submit nightly study test test-quick lint bench
 
-install: .venv/installed
+install: .venv/compiled
 
 submit: install
 	@test -n "$(MODEL)" || { echo "Name a model: make submit MODEL=edn" >&2; exit 2; }
@@ -36,6 +36,10 @@ $(BIN)/python:
 .venv/installed: pyproject.toml | $(BIN)/python
 	@echo "Installing the harness into .venv" >&2
 	@$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+# numba compiles a loop again when its file has changed, as it may after `git pull`.
+.venv/compiled: .venv/installed $(shell grep -rlE --include='*.py' '^@[a-z_]*kernel' harness)
 	@$(BIN)/python -m harness.precompile
 	@touch $@
 
