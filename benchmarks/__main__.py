@@ -18,11 +18,13 @@ from harness.support.leases import lease
 GROUPS = {
     "scoring": scoring.against_pysaliency,
     "cores": scoring.on_two_cores,
+    "loop": scoring.one_map_at_a_time,
     "emd": transport.against_pot,
     "models": models.on_the_cpu,
     "cuda": models.on_a_gpu,
     "triangles": triangles.fitting,
     "commands": commands.whole_commands,
+    "compiling": commands.first_score,
     "images": scale.many_images,
     "import": scale.many_fixations,
     "results": scale.many_results,

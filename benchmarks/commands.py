@@ -1,12 +1,29 @@
-"""This module measures the wall time of whole commands, including their start-up."""
+"""This module measures the time of whole commands, including their start-up."""
 
+import os
 from collections.abc import Iterator
+from unittest.mock import patch
 
 from benchmarks.inputs import Inputs
 from benchmarks.measuring import Measurement, command_cost, python_cost
 from harness.models.engine import connect
 from harness.support.errors import HarnessError
 from harness.support.progress import note
+
+
+def first_score(inputs: Inputs) -> Iterator[Measurement]:
+    """Yield what compiling costs a first score, without and with the step in `make install`."""
+    score = inputs.catalog_set("osie").resized(10, inputs.scratch / "10").score_command()
+    with patch.dict(os.environ, NUMBA_CACHE_DIR=str(inputs.scratch / "compiled")):
+        uncompiled = command_cost(*score)
+    yield Measurement("the first harness score without make install", uncompiled.cpu_s, " s")
+    with patch.dict(os.environ, NUMBA_CACHE_DIR=str(inputs.scratch / "precompiled")):
+        compiling = python_cost("-m", "harness.precompile")
+        first, later = (command_cost(*score).cpu_s for _ in range(2))
+    yield Measurement("compiling everything in make install", compiling.cpu_s, " s")
+    detail = f"{first:.2f} s against {later:.2f}"
+    work = "the first harness score after it against a later one"
+    yield Measurement(work, first / later, "x", at_most=1.2, detail=detail)
 
 
 def whole_commands(inputs: Inputs) -> Iterator[Measurement]:

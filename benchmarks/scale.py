@@ -117,7 +117,9 @@ def _fill_with_simulated_scores(store: Store, models: int, sets: int, images: in
         model = ModelVersion(f"model-{number}", str(number), Origin.PRECOMPUTED, "")
         with store.database.write() as db:
             for part in parts:
-                scores = {key: _simulated_scores(random, images) for key in recorded_metrics(Output.MAP)}
+                scores = {
+                    key: _simulated_scores(random, images) for key in recorded_metrics(Output.MAP)
+                }
                 key = evaluations.evaluation_key(model, part, None)
                 evaluation = evaluations.add_evaluation(db, key, None, Evaluation(names, scores))
                 entries.enter(db, model, part, evaluation)

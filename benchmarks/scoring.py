@@ -12,11 +12,15 @@ from hashlib import sha512
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from benchmarks.inputs import Files, Inputs
 from benchmarks.measuring import Measurement, seconds
+from harness.api import score_map, score_maps
 from harness.core.choices import Output, ProtocolName
 from harness.pipeline.standalone import read_own_data, score_files
 from harness.readers.fixations.fixation_files import ReadingOptions
+from harness.readers.maps.decoding import read_map
 from harness.scoring.protocols import choose_metrics
 from harness.support.errors import HarnessError
 from harness.support.progress import step
@@ -35,7 +39,7 @@ def against_pysaliency(inputs: Inputs) -> Iterator[Measurement]:
         our_s = {maps: seconds(partial(_score, files, maps)) for maps in (byte_maps, float_maps)}
         _check_agreement(_score(files, float_maps), peer[str(float_maps)]["means"])
         for work, maps, densities_s, target in (
-            ("8-bit maps", byte_maps, peer["densities_s"], 20),
+            ("8-bit maps", byte_maps, peer["densities_s"], 40),
             ("float32 maps", float_maps, peer["densities_s"], 12),
             ("8-bit maps, its densities cached", byte_maps, 0, 8),
         ):
@@ -46,6 +50,29 @@ def against_pysaliency(inputs: Inputs) -> Iterator[Measurement]:
             yield Measurement(
                 f"{name}, {work}", peer_ms / our_ms, "x", at_least=target, detail=detail
             )
+
+
+def one_map_at_a_time(inputs: Inputs) -> Iterator[Measurement]:
+    """Yield how many times more CPU time NSS takes in a loop over `score_map` than in one call."""
+    files = inputs.catalog_set("osie")
+    images = files.images[:200]
+    points = [np.column_stack([image.x, image.y]) for image in images]
+    byte_maps = [read_map(files.maps() / f"{image.image}.png") for image in images]
+    options: dict[str, Any] = {"sigma_px": files.ppd, "metrics": ["nss"]}
+
+    def loop(maps: list[Any]) -> None:
+        for saliency, fixations in zip(maps, points, strict=True):
+            score_map(saliency, fixations, **options)
+
+    float_maps = [saliency / np.float32(255) for saliency in byte_maps]
+    for kind, maps in (("8-bit", byte_maps), ("float32", float_maps)):
+        loop_s = seconds(partial(loop, maps), repeats=5)
+        batch_s = seconds(partial(score_maps, maps, points, jobs=1, **options), repeats=5)
+        detail = (
+            f"{1000 * loop_s / len(maps):.2f} ms a map against {1000 * batch_s / len(maps):.2f}"
+        )
+        work = f"score_map in a loop against score_maps, NSS, {kind} maps"
+        yield Measurement(work, loop_s / batch_s, "x", at_most=2, detail=detail)
 
 
 def on_two_cores(inputs: Inputs) -> Iterator[Measurement]:
