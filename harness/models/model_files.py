@@ -56,7 +56,7 @@ def combine_files(
     for names in (code, {asset.file for asset in manifest.assets}):
         if clashes := folders_of(names).intersection(names):
             raise HarnessError(f"{min(clashes)} is both a file and a folder of the model.")
-    _check_code_size(code)
+    _check_code_size(code, manifest)
     return ModelFiles(code, local_assets, main_file or _main_file(fetched))
 
 
@@ -78,7 +78,9 @@ def list_files(folder: Path) -> dict[str, Path]:
         paths = [Path(parent, name) for name in folders + names if not name.startswith(".")]
         for path in paths:
             if path.is_symlink() or not (path.is_file() or path.is_dir()):
-                raise HarnessError(f"{path} is a link or a special file. Put a copy in its place.")
+                raise HarnessError(
+                    f"{path} is a link or a special file. Remove it, or put a copy in its place."
+                )
             if path.is_file():
                 files[path.relative_to(folder).as_posix()] = path
         if len(files) > MAX_FILES:
@@ -132,11 +134,14 @@ def _refuse_lfs_pointer(name: str, path: Path) -> None:
         )
 
 
-def _check_code_size(files: dict[str, Path]) -> None:
+def _check_code_size(files: dict[str, Path], manifest: Manifest) -> None:
     sizes = {name: path.stat().st_size for name, path in files.items()}
     if sum(sizes.values()) > MAX_CODE_BYTES:
+        advice = (
+            "choose the code with `paths`" if manifest.code else "move the data out of the folder"
+        )
         largest = max(sizes, key=lambda name: sizes[name])
         raise HarnessError(
             f"The model's code is over {MAX_CODE_BYTES // 2**20} MB; its largest file is "
-            f"{largest}. List weights under [[assets]] in {MANIFEST}, and leave out the data."
+            f"{largest}. List weights under [[assets]] in {MANIFEST}, and {advice}."
         )

@@ -130,8 +130,10 @@ def load_submission(
         code.pop(ENTRY_POINT, None)
     elif files.main_file:
         code[ENTRY_POINT] = resources.ENTRY_POINT
-        if "requirements.txt" in code:
-            requirements = read_requirements(code["requirements.txt"])
+        if "requirements.txt" in own:
+            requirements = read_requirements(own["requirements.txt"])
+        elif "requirements.txt" in code:
+            requirements = _repositorys_requirements(code["requirements.txt"], folder)
     else:
         raise HarnessError(f"{folder} needs a model.py, a Dockerfile or a [container] image.")
     return Submission(
@@ -172,6 +174,16 @@ def read_requirements(path: Path) -> tuple[Requirement, ...]:
             )
         requirements.append(requirement)
     return tuple(requirements)
+
+
+def _repositorys_requirements(path: Path, folder: Path) -> tuple[Requirement, ...]:
+    """Read the requirements that came from git, where the user cannot correct them."""
+    try:
+        return read_requirements(path)
+    except HarnessError as error:
+        raise HarnessError(
+            f"{error} That file is the repository's. A requirements.txt in {folder} replaces it."
+        ) from error
 
 
 def _looks_like_archive(requirement: Requirement) -> bool:

@@ -82,6 +82,8 @@ def test_paths_choose_the_files_and_the_folder_replaces_them(remote):
     files = {"src/a.py": "", "src/b.py": "", "src2/c.py": "", "requirements.txt": "-e ."}
     source = remote.commit("r", THEIRS | files)
     folder = wrap(*source, f"paths = ['src/', 'requirements.txt']\n{ASSET}")
+    with pytest.raises(HarnessError, match="A requirements.txt in .* replaces it"):
+        load(folder)
     write_files(folder, {"src/b.py": "patched", "requirements.txt": "scipy"})
     submission = load(folder)
     assert [name for name in submission.code if "/" in name] == ["src/a.py", "src/b.py"]
@@ -119,7 +121,7 @@ def test_each_mistake_is_named(remote, monkeypatch):
     assert "model.py to harness_model.py" in refusal(folder)
     (folder / "weights").unlink()
     monkeypatch.setattr(model_files, "MAX_CODE_BYTES", 100)
-    assert "code is over" in refusal(wrap(url, commit))
+    assert "choose the code with `paths`" in refusal(wrap(url, commit))
 
 
 def test_a_download_takes_the_place_of_the_repositorys_file(remote):
