@@ -6,7 +6,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import commands, models, scale, scoring, transport, triangles
+from benchmarks import commands, densities, models, scale, scoring, transport, triangles
 from benchmarks.inputs import Inputs
 from harness.core.choices import Format
 from harness.reports.formats import write_report
@@ -19,6 +19,9 @@ GROUPS = {
     "scoring": scoring.against_pysaliency,
     "cores": scoring.on_two_cores,
     "loop": scoring.one_map_at_a_time,
+    "densities": densities.log_densities,
+    "references": densities.reference_rows,
+    "sizes": densities.many_sizes,
     "emd": transport.against_pot,
     "models": models.on_the_cpu,
     "cuda": models.on_a_gpu,

@@ -35,9 +35,11 @@ def against_pysaliency(inputs: Inputs) -> Iterator[Measurement]:
     for name in ("osie", "stockchart"):
         files = inputs.catalog_set(name)
         byte_maps, float_maps = files.maps(), files.float_maps()
-        peer = _run_pysaliency(files.stimuli, files.table, files.ppd, byte_maps, float_maps)
-        our_s = {maps: seconds(partial(_score, files, maps)) for maps in (byte_maps, float_maps)}
-        _check_agreement(_score(files, float_maps), peer[str(float_maps)]["means"])
+        peer = run_pysaliency(files.stimuli, files.table, files.ppd, byte_maps, float_maps)
+        our_s = {
+            maps: seconds(partial(score_folder, files, maps)) for maps in (byte_maps, float_maps)
+        }
+        _check_agreement(score_folder(files, float_maps), peer[str(float_maps)]["means"])
         for work, maps, densities_s, target in (
             ("8-bit maps", byte_maps, peer["densities_s"], 40),
             ("float32 maps", float_maps, peer["densities_s"], 12),
@@ -79,7 +81,7 @@ def on_two_cores(inputs: Inputs) -> Iterator[Measurement]:
     """Yield how many times less wall time scoring needs on two cores than on one."""
     files = inputs.catalog_set("osie")
     for work, metrics in (("seven metrics", WITHOUT_EMD), ("all eight", ALL_METRICS)):
-        one_core_s, two_cores_s = _wall_times(partial(_score, files, files.maps(), metrics))
+        one_core_s, two_cores_s = _wall_times(partial(score_folder, files, files.maps(), metrics))
         detail = f"{two_cores_s:.2f} s against {one_core_s:.2f}"
         yield Measurement(
             f"osie, {work}", one_core_s / two_cores_s, "x", at_least=1.8, detail=detail
@@ -89,9 +91,12 @@ def on_two_cores(inputs: Inputs) -> Iterator[Measurement]:
     yield Measurement("this machine, hashing", one_core_s / two_cores_s, "x")
 
 
-def _score(files: Files, maps: Path, metrics: Any = WITHOUT_EMD, jobs: int = 1) -> dict[str, float]:
+def score_folder(
+    files: Files, maps: Path, metrics: Any = WITHOUT_EMD, jobs: int = 1, output: Output = Output.MAP
+) -> dict[str, float]:
+    """Score a folder of maps as `harness score` does, and return each metric's mean."""
     data, sigma_px = read_own_data(files.stimuli, [files.table], ReadingOptions(), files.ppd)
-    return score_files(data, maps, sigma_px, metrics, Output.MAP, jobs).means()
+    return score_files(data, maps, sigma_px, metrics, output, jobs).means()
 
 
 def _wall_times(work: Callable[[int], object]) -> list[float]:
@@ -111,8 +116,8 @@ def _check_agreement(ours: dict[str, float], theirs: dict[str, float]) -> None:
             raise HarnessError(f"Our {name} is {ours[name]}, but pysaliency's is {theirs[name]}.")
 
 
-def _run_pysaliency(*arguments: object) -> Any:
-    """Run pysaliency_peer.py in its own environment, which is made once, and return its results."""
+def run_pysaliency(*arguments: object, script: str = "pysaliency_peer.py") -> Any:
+    """Run a script in pysaliency's environment, which is made once, and return its results."""
     environment = HERE / ".peers"
     python = environment / "bin" / "python"
     # This file lets the environment import our packages. It also marks the installation as done.
@@ -125,6 +130,6 @@ def _run_pysaliency(*arguments: object) -> Any:
             subprocess.run([python, "-m", "pip", "install", "-q", "-r", requirements], check=True)
         path_file.write_text(sysconfig.get_path("purelib"))
     with step("Timing pysaliency"):
-        command = [str(python), "-P", "-Wignore", str(HERE / "pysaliency_peer.py")]
+        command = [str(python), "-P", "-Wignore", str(HERE / script)]
         output = subprocess.check_output([*command, *map(str, arguments)])
     return json.loads(output.splitlines()[-1])

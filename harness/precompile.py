@@ -10,6 +10,7 @@ from harness.api import Scorer, analyse_points, score_maps
 from harness.core.bars import Bar
 from harness.core.choices import Output, ProtocolName, Reference
 from harness.core.fixations import Fixations
+from harness.scoring.negatives import SampledPool
 from harness.scoring.protocols import all_metrics
 from harness.scoring.references import score_reference
 from harness.scoring.truth import Part
@@ -49,6 +50,7 @@ def precompile() -> None:
     ]
     for row in Reference:
         list(score_reference(row, Part(images, PPD), all_metrics(Output.LOG_DENSITY)))
+    SampledPool(images).negatives(images[0])
 
     _ = analyse_points(BAR, points[0], SHAPE, PPD, observers).errors_over_pairs
     map_errors(maps[0], BAR, PPD)

@@ -39,13 +39,14 @@ class Comparison:
     def other_pixels(self) -> Tally:
         """Return the tally of the map's values at the distinct pixels fixated on other images."""
         pooled = tally(self._pooled_values, self._thresholds)
-        return pooled - self._tally_at(self.truth.only_own)
+        return pooled - self._tally_at(self.truth.negatives.uncounted)
 
     @unlocked_cached_property
     def other_fixations(self) -> Tally:
         """Return the tally of the map's values at the other images' fixations, repeats included."""
-        pooled = tally(self._pooled_values, self._thresholds, self.truth.pooled.counts)
-        return pooled - self._tally_at(self.truth.own.flat, self.truth.own.counts)
+        negatives = self.truth.negatives
+        pooled = tally(self._pooled_values, self._thresholds, negatives.pooled.counts)
+        return pooled - self._tally_at(negatives.own.flat, negatives.own.counts)
 
     @unlocked_cached_property
     def overlap(self) -> Overlap:
@@ -71,7 +72,7 @@ class Comparison:
 
     @unlocked_cached_property
     def _pooled_values(self) -> NDArray[np.generic]:
-        return self.saliency.at(self.truth.pooled.flat)
+        return self.saliency.at(self.truth.negatives.pooled.flat)
 
     def _tally_at(self, pixels: NDArray[np.intp], weights: Counts | None = None) -> Tally:
         return tally(self.saliency.at(pixels), self._thresholds, weights)

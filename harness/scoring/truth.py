@@ -3,29 +3,19 @@
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.core.fixations import Fixations, Shape
+from harness.core.fixations import Fixations
 from harness.core.questions import grouped_by_picture
 from harness.scoring.centre_prior import CentrePrior
 from harness.scoring.density import fixation_density
-from harness.scoring.kernels.pooling import count_fixations
+from harness.scoring.negatives import FullPool, Negatives, Pixels, SampledPool, distinct, pool_of
 from harness.support.compiling import unlocked_cached_property
 from harness.support.errors import HarnessError
 
 MAX_SIGMA_PX = 10_000
-
-
-class Pixels(NamedTuple):
-    """The pixels of an image that were fixated."""
-
-    flat: NDArray[np.intp]
-    """Their distinct flat indices, in rising order."""
-    counts: NDArray[np.intp]
-    """How often each was fixated."""
 
 
 class Part:
@@ -55,19 +45,16 @@ class Part:
         self._pictures = {name: _together(items) for name, items in self._items.items()}
         self.pictures = list(self._pictures.values())
         """All the fixations on each picture. Without questions, these are the `images`."""
-        self._ends = np.cumsum([len(image) for image in images])
-        self._x = np.concatenate([image.x for image in images])
-        self._y = np.concatenate([image.y for image in images])
-        self._shapes = np.array([image.shape for image in images])
-        self._prior_lock = threading.Lock()
+        self._lock = threading.Lock()
         self._prior: CentrePrior | None = None
-        # Images are scored in the order of their shapes, so it is enough to keep the last few.
-        self._cached_pool = lru_cache(maxsize=4)(self._pool)
+        self._pool: FullPool | SampledPool | None = None
+        # Scoring the humans asks for the same picture's negatives once for each observer.
+        self._cached_negatives = lru_cache(maxsize=16)(self._negatives)
 
     @property
     def prior(self) -> CentrePrior:
         """Return the centre prior of the `pictures`, which is fitted on first use."""
-        with self._prior_lock:
+        with self._lock:
             if self._prior is None:
                 self._prior = CentrePrior(self.pictures)
             return self._prior
@@ -80,14 +67,15 @@ class Part:
         """Return the `images` that show one of the `pictures`: its items, or else itself."""
         return self._items[picture.picture]
 
-    def pooled(self, shape: Shape) -> Pixels:
-        """Return the pixels that were fixated on any image, with all images scaled to `shape`."""
-        return self._cached_pool(shape)
+    def negatives_of(self, image: Fixations) -> Negatives:
+        """Return the fixations on the other pictures, scaled to one of the `images`."""
+        return self._cached_negatives(self.picture_of(image))
 
-    def _pool(self, shape: Shape) -> Pixels:
-        counts = count_fixations(self._x, self._y, self._ends, self._shapes, shape)
-        flat = np.flatnonzero(counts > 0)
-        return Pixels(flat=flat, counts=counts[flat].astype(np.intp))
+    def _negatives(self, picture: Fixations) -> Negatives:
+        with self._lock:
+            if self._pool is None:
+                self._pool = pool_of(self.pictures)
+        return self._pool.negatives(picture)
 
 
 class GroundTruth:
@@ -102,7 +90,7 @@ class GroundTruth:
     @unlocked_cached_property
     def fixated(self) -> Pixels:
         """Return the pixels of the fixations that are scored."""
-        return _fixated_pixels(self.fixations)
+        return distinct(self.fixations.pixels())
 
     @unlocked_cached_property
     def density(self) -> NDArray[np.float32]:
@@ -111,25 +99,9 @@ class GroundTruth:
         return fixation_density(pixels.flat, pixels.counts, self.image.shape, self.part.sigma_px)
 
     @unlocked_cached_property
-    def pooled(self) -> Pixels:
-        """Return the pixels that were fixated on any of the part's images, scaled to this one.
-
-        They include this image's own, so that all images of one shape can share them. sAUC
-        subtracts `own` or `only_own`.
-        """
-        return self.part.pooled(self.image.shape)
-
-    @unlocked_cached_property
-    def own(self) -> Pixels:
-        """Return the pixels of all fixations on this picture, whether or not they are scored."""
-        picture = self.part.picture_of(self.image)
-        return self.fixated if picture is self.fixations else _fixated_pixels(picture)
-
-    @unlocked_cached_property
-    def only_own(self) -> NDArray[np.intp]:
-        """Return the flat indices of the pixels that were fixated on this image and no other."""
-        pooled_counts = self.pooled.counts[np.searchsorted(self.pooled.flat, self.own.flat)]
-        return np.extract(pooled_counts == self.own.counts, self.own.flat)
+    def negatives(self) -> Negatives:
+        """Return the fixations on the other pictures, scaled to this one."""
+        return self.part.negatives_of(self.image)
 
 
 def _together(items: Sequence[Fixations]) -> Fixations:
@@ -140,8 +112,3 @@ def _together(items: Sequence[Fixations]) -> Fixations:
     x = np.concatenate([item.x for item in items])
     y = np.concatenate([item.y for item in items])
     return Fixations(first.picture, first.shape, x, y)
-
-
-def _fixated_pixels(fixations: Fixations) -> Pixels:
-    flat, counts = np.unique(fixations.pixels(), return_counts=True)
-    return Pixels(flat=flat, counts=counts)
