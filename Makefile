@@ -5,11 +5,12 @@ BIN := .venv/bin
 
 install: .venv/compiled
 
-submit: install
+# These commands compile only the loops that they use, which is quicker than compiling all.
+submit: .venv/installed
 	@test -n "$(MODEL)" || { echo "Name a model: make submit MODEL=edn" >&2; exit 2; }
 	@$(BIN)/harness submit "$(MODEL)" $(ARGS)
 
-nightly study: install
+nightly study: .venv/installed
 	@$(BIN)/harness $@ $(ARGS)
 
 # Many tests wait for a container or a time limit, so there is one more worker than there are cores.
@@ -30,12 +31,24 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+IS_NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
-.venv/installed: pyproject.toml | $(BIN)/python
+# Both checks come first, since a failed `venv` would leave a folder that looks usable.
+$(BIN)/pip:
+	@$(PYTHON) $(IS_NEW_ENOUGH) || { echo "The harness needs Python 3.11 or newer, and" \
+		"$(PYTHON) is not. Name one that is, as in: make PYTHON=python3.12 $(MAKECMDGOALS)" >&2; exit 2; }
+	@$(PYTHON) -c 'import ensurepip, venv' 2>/dev/null || { echo "$(PYTHON) cannot create virtual" \
+		"environments. On Debian and Ubuntu, run: sudo apt install python3-venv" >&2; exit 2; }
+	@$(PYTHON) -m venv .venv
+
+$(BIN)/uv: | $(BIN)/pip
+	@$(BIN)/python $(IS_NEW_ENOUGH) || { echo "The harness needs Python 3.11 or newer, and .venv" \
+		"does not have it. Remove that folder, and run make again." >&2; exit 2; }
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+.venv/installed: pyproject.toml | $(BIN)/uv
 	@echo "Installing the harness into .venv" >&2
-	@$(BIN)/python -m pip install --quiet --editable .
+	@$(BIN)/python -m harness.install --quiet --editable .
 	@touch $@
 
 # numba compiles a loop again when its file has changed, as it may after `git pull`.
@@ -43,7 +56,7 @@ $(BIN)/python:
 	@$(BIN)/python -m harness.precompile
 	@touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
+.venv/installed-dev: pyproject.toml | $(BIN)/uv
 	@echo "Installing the harness, torch and the development tools into .venv" >&2
-	@$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	@$(BIN)/python -m harness.install --quiet --editable ".[dev]"
 	@touch $@ .venv/installed
