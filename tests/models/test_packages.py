@@ -97,7 +97,9 @@ def test_only_torch_comes_from_pytorchs_index(torch, requirement, build, expecte
     assert installed == {"torch": expected, "sympy": "2"}
 
 
-@pytest.mark.parametrize("fault", ["refuses", "never answers", "lacks the build", "broken wheel"])
+@pytest.mark.parametrize(
+    "fault", ["refuses", "never answers", "lacks the build", "broken wheel", "is no folder"]
+)
 def test_the_default_index_alone_is_enough(torch, monkeypatch, capsys, fault):
     monkeypatch.setitem(uv_module.IMPATIENT, "UV_HTTP_TIMEOUT", "1")
     wheel = next(torch.pytorch.glob("cpu/torch/*2.16*"))
@@ -109,6 +111,8 @@ def test_the_default_index_alone_is_enough(torch, monkeypatch, capsys, fault):
             wheel.unlink()
         elif fault == "broken wheel":
             wheel.write_bytes(wheel.read_bytes().replace(b"VERSION", b"DAMAGED"))
+        elif fault == "is no folder":
+            monkeypatch.setenv("HARNESS_TORCH_INDEX", "file:///dev/null")
         else:
             monkeypatch.setenv("HARNESS_TORCH_INDEX", f"http://127.0.0.1:{silent.getsockname()[1]}")
         assert torch.install("torch") == {"torch": "2.16.0", "nvidia-cublas": "1", "sympy": "2"}

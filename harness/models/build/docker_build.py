@@ -1,4 +1,4 @@
-"""This module runs `docker build`, within a submission's limits on network, time and memory."""
+"""This module runs Docker's legacy builder, within limits on network, time and memory."""
 
 import io
 import stat
@@ -48,7 +48,7 @@ def build_image(
         responses = []
         client.api.hooks["response"].append(lambda response, **_: responses.append(response))
         events = client.api.build(
-            fileobj=_build_context(files, links),
+            fileobj=build_context(files, links),
             custom_context=True,
             tag=tag,
             buildargs=arguments,
@@ -74,14 +74,25 @@ def build_image(
 
     errors = [event["error"] for event in last_events if "error" in event]
     if timed_out.is_set():
-        errors = [
-            f"it was stopped after {rules.seconds:g} s. If it needs longer, raise "
-            "resources.start_up_seconds in its manifest."
-        ]
+        errors = [timeout_reason(rules)]
     if errors:
-        log = "".join(event.get("stream", "") for event in last_events)[-LOG_CHARACTERS_SHOWN:]
-        hint = "" if rules.network else f"\n{NO_NETWORK_HINT}"
-        raise HarnessError(f"Building {name} failed: {errors[-1]}\n{log.rstrip()}{hint}")
+        log = "".join(event.get("stream", "") for event in last_events)
+        raise build_error(name, errors[-1], log, rules)
+
+
+def timeout_reason(rules: BuildRules) -> str:
+    """Return why a build failed that ran out of time, and what to do."""
+    return (
+        f"it was stopped after {rules.seconds:g} s. If it needs longer, raise "
+        "resources.start_up_seconds in its manifest."
+    )
+
+
+def build_error(name: str, reason: str, log: str, rules: BuildRules) -> HarnessError:
+    """Return the error for a failed build of this model, with the end of its log."""
+    hint = "" if rules.network else f"\n{NO_NETWORK_HINT}"
+    log_end = log[-LOG_CHARACTERS_SHOWN:].rstrip()
+    return HarnessError(f"Building {name} failed: {reason}\n{log_end}{hint}")
 
 
 def is_executable(path: Path) -> bool:
@@ -100,7 +111,7 @@ def _limit_options(rules: BuildRules) -> dict[str, Any]:
     return limits
 
 
-def _build_context(files: Mapping[str, Path], links: Mapping[str, str]) -> io.BytesIO:
+def build_context(files: Mapping[str, Path], links: Mapping[str, str]) -> io.BytesIO:
     """Return a tar archive of the files and links, in which any user can read each of them."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:

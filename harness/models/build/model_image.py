@@ -3,7 +3,7 @@
 Each image is tagged with a digest of its inputs, so nothing is built twice.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import docker
@@ -11,10 +11,12 @@ from filelock import FileLock
 
 from harness.core.choices import Device
 from harness.models.build.base_image import PYTHON_IMAGE, python_image
+from harness.models.build.buildkit import build_with_buildkit
 from harness.models.build.docker_build import build_image, is_executable
-from harness.models.build.dockerfile import parent_images, refuse_downloads
+from harness.models.build.dockerfile import Instruction, parent_images, read_instructions
 from harness.models.build.layer_image import build_layer
 from harness.models.build.packages import Layer, plan_layers
+from harness.models.build.refusals import refuse_downloads, refuse_host_access
 from harness.models.build.torch_builds import torch_build
 from harness.models.engine import REPOSITORY, find_image, find_or_pull_image
 from harness.models.manifest import ASSETS_MOUNT
@@ -45,17 +47,44 @@ def model_image(client: docker.DockerClient, submission: Submission, device: Dev
     if submission.manifest.container:
         return parents[0]
     if submission.dockerfile:
-        rules = submission.build_rules
-        if not rules.network:
-            refuse_downloads(submission.dockerfile, _onbuild_instructions(client, parents))
-        return _find_or_build(client, submission.name, submission.code, {}, parents, rules, {})
+        return _dockerfile_image(client, submission, submission.dockerfile, parents)
     (parent,) = parents
     for layer in plan_layers(submission.requirements, torch_build(device)):
         parent = _layer_image(client, parent, layer)
     files = submission.code | {"Dockerfile": resources.DOCKER / "model.Dockerfile"}
     arguments = {"PARENT": parent}
     links = submission.asset_links(ASSETS_MOUNT)
-    return _find_or_build(client, submission.name, files, links, [parent], BuildRules(), arguments)
+
+    def build(tag: str) -> None:
+        build_image(submission.name, tag, files, links, BuildRules(), arguments)
+
+    return _find_or_build(client, submission.name, files, links, [parent], build)
+
+
+def _dockerfile_image(
+    client: docker.DockerClient, submission: Submission, dockerfile: Path, parents: Sequence[str]
+) -> str:
+    """Return the id of the image of an author's Dockerfile, building it if it is absent.
+
+    BuildKit is used only if the Dockerfile needs it, since it cannot limit a build's memory.
+    """
+    name, files, rules = submission.name, submission.code, submission.build_rules
+    instructions = read_instructions(dockerfile)
+    # Builders differ on what is a heredoc, so the lines of heredocs are checked too.
+    suspects = instructions + read_instructions(dockerfile, heredocs=False)
+    suspects += map(Instruction.parse, _onbuild_instructions(client, parents))
+    if not rules.network:
+        refuse_downloads(suspects)
+    if rules != BuildRules():
+        refuse_host_access(suspects)
+
+    def build(tag: str) -> None:
+        if needing := [each for each in instructions if each.needs_buildkit]:
+            build_with_buildkit(client, name, tag, files, parents, rules, needing)
+        else:
+            build_image(name, tag, files, {}, rules, {})
+
+    return _find_or_build(client, name, files, {}, parents, build)
 
 
 def _source_image(client: docker.DockerClient, name: str) -> str:
@@ -92,15 +121,14 @@ def _find_or_build(
     files: Mapping[str, Path],
     links: Mapping[str, str],
     parents: Sequence[str],
-    rules: BuildRules,
-    arguments: dict[str, str],
+    build: Callable[[str], None],
 ) -> str:
-    """Return the id of the image of these files on these parents, building it if it is absent."""
+    """Return the id of the image of these files on these parents. If absent, `build` tags it."""
     executables = [name for name, path in files.items() if is_executable(path)]
     inputs_digest = digest(parents, files_digest(files), executables, *links)
     tag = f"{MODEL_REPOSITORY}:{model_name}-{short_digest(inputs_digest)}"
     with _build_lock(tag):
         if not find_image(client, tag):
             with step(f"Building the image of {model_name}"):
-                build_image(model_name, tag, files, links, rules, arguments)
+                build(tag)
         return str(client.images.get(tag).id)

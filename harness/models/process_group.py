@@ -1,0 +1,40 @@
+"""This module starts a local program, and makes sure that it ends even if the harness is killed."""
+
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+
+@contextmanager
+def running_process_group(
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    log: IO[bytes],
+    stdin: IO[bytes] | None = None,
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Start a command in `folder`, yield its process, and then kill its whole process group."""
+    process = subprocess.Popen(
+        command,
+        cwd=folder,
+        env=environment,
+        stdin=stdin or subprocess.DEVNULL,
+        stdout=log,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
+    # This shell kills the group as soon as its standard input closes. That happens however the
+    # harness ends, even by `kill -9`.
+    cleanup = subprocess.Popen(
+        ["sh", "-c", f"read line; kill -s KILL -- -{process.pid}"],
+        stdin=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    try:
+        yield process
+    finally:
+        cleanup.communicate()
+        process.wait()
