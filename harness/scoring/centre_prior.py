@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from harness.core.arrays import Floats
 from harness.core.fixations import Fixations
@@ -38,10 +39,11 @@ class CentrePrior:
             self.bandwidth = BANDWIDTHS[best_bandwidth]
             self.uniform_share = MIXING_WEIGHTS[best_weight]
 
-    def density(self, image: Fixations) -> Floats:
+    def density(self, image: Fixations, precision: DTypeLike = np.float64) -> NDArray[Any]:
         """Return the prior on every pixel of one of the fitted images. It sums to 1."""
         rows, columns = self._factors(image)
-        return rows @ columns.T
+        density: NDArray[Any] = rows.astype(precision) @ columns.T.astype(precision)
+        return density
 
     def at(self, image: Fixations, pixels: NDArray[np.intp]) -> Floats:
         """Return the prior at these flat pixel indices of one of the fitted images."""

@@ -31,9 +31,7 @@ class Comparison:
     @unlocked_cached_property
     def all_pixels(self) -> Tally:
         """Return the tally of the map's values at all its pixels."""
-        if self.saliency.histogram is not None:
-            return self.saliency.histogram
-        return tally(self.saliency.values.ravel(), self._thresholds)
+        return self.saliency.tally(self._thresholds)
 
     @unlocked_cached_property
     def other_pixels(self) -> Tally:

@@ -8,9 +8,10 @@ part's fixations the highest likelihood.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import permutations
-from typing import NamedTuple
+from operator import or_
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,7 @@ from harness.core.arrays import Floats
 from harness.core.fixations import Fixations
 from harness.scoring.centre_prior import MIXING_WEIGHTS, mixture_likelihoods
 from harness.scoring.density import density_at
+from harness.scoring.kernels.densities import scale_and_add
 from harness.scoring.log_density import Density, MeanDensity, divider
 from harness.scoring.registry import Basis, Metric
 from harness.scoring.scorer import ImageScores, apply_metrics, images_by_shape, needs_mean_density
@@ -46,9 +48,11 @@ class Group(NamedTuple):
 
 
 class Split(NamedTuple):
-    """The density of some observers' fixations, and the fixations that it is to predict."""
+    """Some observers' blurred fixations, and the fixations that those are to predict."""
 
-    density: Float32s
+    mass: Float32s
+    total: float
+    """The sum of `mass`. Dividing by it here would take another pass over the pixels."""
     predicted: GroundTruth
     weight: int
 
@@ -94,19 +98,18 @@ def one_left_out(part: Part, image: Fixations) -> Iterator[Split]:
     def splits_within(groups: list[Group], mass_outside: Float32s) -> Iterator[Split]:
         if len(groups) == 1:
             predicted = _truth(part, image, groups[0].made)
-            mass_outside /= len(image) - len(predicted.fixations)
-            yield Split(mass_outside, predicted, groups[0].weight)
+            total = len(image) - len(predicted.fixations)
+            yield Split(mass_outside, total, predicted, groups[0].weight)
             return
         middle = math.ceil(len(groups) / 2)
         for half, other_half in permutations([groups[:middle], groups[middle:]]):
-            known = _truth(part, image, np.any([group.made for group in other_half], axis=0))
+            known = _truth(part, image, reduce(or_, [group.made for group in other_half]))
             mass = known.density
-            mass *= len(known.fixations)
-            mass += mass_outside
+            scale_and_add(mass, float(len(known.fixations)), mass_outside)
             yield from splits_within(half, mass)
 
     if groups := _small_groups(image):
-        yield from splits_within(groups, np.zeros((1, 1), np.float32))
+        yield from splits_within(groups, np.zeros(image.shape, np.float32))
 
 
 def _halves(part: Part, image: Fixations) -> Iterator[Split]:
@@ -116,7 +119,7 @@ def _halves(part: Part, image: Fixations) -> Iterator[Split]:
         truths = [_truth(part, image, half.made) for half in halves]
         for predicted, known in permutations(truths):
             # The density is copied because it is also the truth of the other way round.
-            yield Split(known.density.copy(), predicted, weight=1)
+            yield Split(known.density.copy(), total=1, predicted=predicted, weight=1)
 
 
 def _score_image(
@@ -124,19 +127,19 @@ def _score_image(
 ) -> ImageScores:
     """Return each metric's mean over the splits of the image's observers."""
     picture = part.picture_of(image)
-    prior = part.prior.density(picture).astype(np.float32)
+    prior = part.prior.density(picture, np.float32)
     values: dict[Metric, float] = {}
     for splitter, prior_weight, metrics in plans:
         from_prior = prior_weight * prior
         divide = None
         if mean and needs_mean_density(part, metrics):
             other_images = mean.without(_pooled_density(part, picture)).astype(np.float32)
-            divide = divider((1 - prior_weight) * other_images + from_prior)
+            scale_and_add(other_images, 1 - prior_weight, from_prior)
+            divide = divider(other_images)
         by_split, weights = [], []
-        for probabilities, predicted, weight in splitter(part, image):
-            probabilities *= 1 - prior_weight
-            probabilities += from_prior
-            density = Density(probabilities, part.sigma_px, divide)
+        for mass, total, predicted, weight in splitter(part, image):
+            scale_and_add(mass, (1 - prior_weight) / total, from_prior)
+            density = Density(mass, part.sigma_px, divide)
             by_split.append(apply_metrics(metrics, predicted, density.best_map))
             weights.append(weight)
         for metric in metrics:
@@ -164,8 +167,8 @@ def _likelihoods(part: Part, grouper: Grouper, image: Fixations) -> Floats:
         members = np.flatnonzero(group.made)
         if len(members) > most:
             members = members[np.arange(most) * len(members) // most]
-        predicted = image.where(members)
-        density = density_at(image.where(~group.made), predicted, part.sigma_px)
+        predicted = _positions(image, members)
+        density = density_at(_positions(image, ~group.made), predicted, part.sigma_px)
         prior = part.prior.at(part.picture_of(image), predicted.pixels())
         by_group.append(mixture_likelihoods(density, prior))
     mean: Floats = np.average(by_group, axis=0, weights=[group.weight for group in groups])
@@ -177,7 +180,12 @@ def _pooled_density(part: Part, image: Fixations) -> Float32s:
 
 
 def _truth(part: Part, image: Fixations, chosen: Mask) -> GroundTruth:
-    return GroundTruth(part, image, image.where(chosen))
+    return GroundTruth(part, image, _positions(image, chosen))
+
+
+def _positions(image: Fixations, chosen: NDArray[Any]) -> Fixations:
+    """Return some of the fixations without their details, which would be slow to copy."""
+    return Fixations(image.image, image.shape, image.x[chosen], image.y[chosen])
 
 
 def _observers(image: Fixations) -> tuple[NDArray[np.intp], int]:

@@ -75,6 +75,10 @@ class SaliencyMap:
         """Return the thresholds of the stepped AUCs in the map's own units, from high to low."""
         return self.low + (STEPS - STEP_SLACK) * (self.high - self.low)
 
+    def tally(self, thresholds: Floats) -> Tally:
+        """Count all pixels against distinct `thresholds`, which are in rising order."""
+        return self.histogram or tally(self.values.ravel(), thresholds)
+
     def as_distribution(self, stretched: bool = False) -> Line:
         """Return the linear function that turns the stretched map into a distribution.
 
@@ -102,7 +106,7 @@ class RankedMap(SaliencyMap):
         """Return the values at which the ranks reach each tenth of their range, highest first."""
         if self.is_constant:
             return np.full(len(STEPS), self.low)
-        ranking = Ranking(self.values, self.low, self.high)
+        ranking = self._ranking
         lowest, highest = ranking.lowest_rank, ranking.highest_rank
         step_ranks = lowest + STEPS[1:-1] * (highest - lowest) - RANK_SLACK
         found = ranking.at(np.ceil(step_ranks).astype(np.intp))
@@ -110,6 +114,16 @@ class RankedMap(SaliencyMap):
         just_above = np.nextafter(found.values, np.inf)
         inner_steps = np.where(found.average_ranks >= step_ranks, found.values, just_above)
         return np.concatenate([[self.high], inner_steps, [self.low]])
+
+    def tally(self, thresholds: Floats) -> Tally:
+        """Count all pixels against rising `thresholds`, which lie within the map's range."""
+        if self.is_constant:
+            return Tally(thresholds, np.array([0, self.values.size, self.values.size]))
+        return self._ranking.tally(thresholds)
+
+    @unlocked_cached_property
+    def _ranking(self) -> Ranking:
+        return Ranking(self.values, self.low, self.high)
 
 
 def _in_kernel_form(values: NDArray[Any]) -> NDArray[Any]:

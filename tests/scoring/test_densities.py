@@ -167,12 +167,21 @@ def test_a_plain_map_may_be_negative(shift):
 @given(st.integers(0, 2**32 - 1), st.sampled_from(["f4", "f8"]), st.sampled_from([2, 9, 10**9]))
 def test_values_at_ranks_are_those_of_a_full_sort(seed, precision, levels):
     random = np.random.default_rng(seed)
-    pixels = ((random.integers(levels, size=SHAPE) / levels) ** 20).astype(precision)
+    pixels = ((random.integers(levels, size=(59, 79)) / levels) ** 20).astype(precision)
     ranks = random.integers(pixels.size, size=11)
-    found = Ranking(pixels, pixels.min(), pixels.max()).at(ranks)
+    ranking = Ranking(pixels, pixels.min(), pixels.max())
+    found = ranking.at(ranks)
     ordered = np.sort(pixels, axis=None)
     assert found.values.tolist() == ordered[ranks].tolist()
     assert found.average_ranks.tolist() == (rankdata(ordered)[ranks] - 1).tolist()
+
+    near = np.nextafter(found.values, [[0], [1]]).clip(pixels.min(), pixels.max())
+    thresholds = np.union1d(found.values, near)
+    counted = ranking.tally(thresholds)
+    assert counted.below(thresholds).tolist() == ordered.searchsorted(thresholds).tolist()
+    assert (
+        counted.at_most(thresholds).tolist() == ordered.searchsorted(thresholds, "right").tolist()
+    )
 
 
 @pytest.mark.parametrize("sigma", [0.5, 4, 70])

@@ -18,7 +18,7 @@ def viewed_by(observers, each=3, seed=0):
     random = np.random.default_rng(seed)
     who = np.append(np.arange(observers), random.integers(observers, size=observers * (each - 1)))
     spots = random.uniform(5, 35, (5, 2))
-    points = random.normal(random.choice(spots, len(who)), 3).clip(0, 39)
+    points = random.normal(random.choice(spots, len(who)), 3) % 40
     return Fixations(str(seed), SHAPE, *points.T, {"observer": who.astype(str)})
 
 
@@ -28,13 +28,14 @@ def viewed_by(observers, each=3, seed=0):
 def test_each_group_is_predicted_from_all_the_other_observers(observers, sizes):
     image = viewed_by(observers)
     splits = list(humans.one_left_out(Part([image], SIGMA), image))
-    groups = [set(split.predicted.fixations.observer) for split in splits]
+    groups = [set(image.observer[np.isin(image.x, s.predicted.fixations.x)]) for s in splits]
     assert [len(group) for group in groups] == [split.weight for split in splits] == sizes
     assert len(set.union(*groups)) == observers
     for split, group in zip(splits, groups, strict=True):
         known = image.where(~np.isin(image.observer, list(group)))
         expected = oracles.density(np.column_stack([known.x, known.y]), SHAPE, SIGMA)
-        np.testing.assert_allclose(split.density, expected / expected.sum(), rtol=1e-5, atol=0)
+        np.testing.assert_allclose(split.mass, expected, rtol=1e-5, atol=0)
+        assert split.total == len(known)
 
 
 def test_groups_score_nearly_as_single_observers_do(monkeypatch):

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 from harness.core.arrays import Floats
 from harness.support.compiling import kernel
 
-LEAST_BLOCK_ROWS = 8
+LEAST_BLOCK_ROWS = 16
 MOST_BLOCK_ROWS = 64
 
 

@@ -13,6 +13,15 @@ LARGEST_RATIO = 1e38
 
 
 @kernel
+def scale_and_add(values: Image, factor: float, addend: Image) -> None:
+    """Multiply `values` by `factor`, and add another image to them."""
+    single = np.float32(factor)
+    for y in range(values.shape[0]):
+        for x in range(values.shape[1]):
+            values[y, x] = values[y, x] * single + addend[y, x]
+
+
+@kernel
 def add_term(density: Image, largest: Floats, rest: Floats) -> None:
     """Add a density to a sum that keeps each pixel's `largest` term apart from the `rest`."""
     for y in range(density.shape[0]):
