@@ -2,9 +2,7 @@
 
 import json
 import subprocess
-import sysconfig
 import time
-import venv
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -16,6 +14,7 @@ import numpy as np
 
 from benchmarks.inputs import Files, Inputs
 from benchmarks.measuring import Measurement, seconds
+from benchmarks.peers import pysaliency_python
 from harness.api import score_map, score_maps
 from harness.core.choices import Output, ProtocolName
 from harness.pipeline.standalone import read_own_data, score_files
@@ -117,18 +116,8 @@ def _check_agreement(ours: dict[str, float], theirs: dict[str, float]) -> None:
 
 
 def run_pysaliency(*arguments: object, script: str = "pysaliency_peer.py") -> Any:
-    """Run a script in pysaliency's environment, which is made once, and return its results."""
-    environment = HERE / ".peers"
-    python = environment / "bin" / "python"
-    # This file lets the environment import our packages. It also marks the installation as done.
-    site_packages = sysconfig.get_path("purelib", vars={"base": str(environment)})
-    path_file = Path(site_packages, "ours.pth")
-    if not path_file.exists():
-        with step("Installing pysaliency (once)"):
-            venv.create(environment, with_pip=True)
-            requirements = HERE / "peer-requirements.txt"
-            subprocess.run([python, "-m", "pip", "install", "-q", "-r", requirements], check=True)
-        path_file.write_text(sysconfig.get_path("purelib"))
+    """Run a script in pysaliency's environment, and return its results."""
+    python = pysaliency_python()
     with step("Timing pysaliency"):
         command = [str(python), "-P", "-Wignore", str(HERE / script)]
         output = subprocess.check_output([*command, *map(str, arguments)])

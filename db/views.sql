@@ -8,7 +8,8 @@ WHERE version = (SELECT max(version) FROM datasets WHERE name = d.name);
 CREATE VIEW current_entries AS
 SELECT
     e.id, e.part_id, e.evaluation_id, v.prediction_id, e.model_version_id, e.recorded_at,
-    m.name AS model, m.title, l.team, m.origin, coalesce(l.listed, 1) AS listed,
+    m.name AS model, m.title, m.citation, m.output, m.origin,
+    l.team, coalesce(l.listed, 1) AS listed,
     r.isolated, e.trained_on_part, p.was_open, m.reads_questions AND d.by_question AS told_question,
     v.revision != (SELECT scorer_revision FROM workspace) AS outdated,
     m.origin != 'reference' AND coalesce(l.listed, 1) AND NOT e.trained_on_part AND NOT p.was_open

@@ -41,7 +41,9 @@ def load_model() -> Any:
     if device == "cuda" and torch and not torch.cuda.is_available():
         sys.exit("The run is on CUDA, but torch finds no GPU. Check the driver, or use the CPU.")
     assets = Path(os.environ["SALIENCY_ASSETS"])
-    return module.Model(device=device, assets=assets, ppd=float(os.environ["SALIENCY_PPD"]))
+    ppd = float(os.environ["SALIENCY_PPD"])
+    parameters = json.loads(os.environ["SALIENCY_PARAMETERS"])
+    return module.Model(device=device, assets=assets, ppd=ppd, **parameters)
 
 
 def batches(paths: list[Path], size: int) -> Iterator[list[Path]]:

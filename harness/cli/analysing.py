@@ -30,7 +30,7 @@ def score(
     ppd: options.Ppd = None,
     sigma: options.Sigma = None,
     protocol: options.Protocol = ProtocolName.MIT,
-    metrics: Annotated[str, Option(help="Compute only these metrics, as in nss,cc.")] = "",
+    metrics: options.Metrics = "",
     output: options.OutputKind = Output.MAP,
     stretch: options.Stretch = False,
     jobs: Annotated[
@@ -42,9 +42,9 @@ def score(
     """Score saliency maps against fixations."""
     from harness.pipeline.standalone import read_own_data, score_files
     from harness.reports.scores import scores_report
-    from harness.scoring.protocols import choose_metrics
+    from harness.scoring.protocols import choose_metrics, named_metrics
 
-    metric_names = metrics.lower().replace(",", " ").split()
+    metric_names = [metric.name for metric in named_metrics(protocol, metrics)]
     chosen_metrics = choose_metrics(protocol, output, metric_names or None)
     # The blur is one degree by default, so the pixels per degree can stand in for sigma.
     data, sigma_px = read_own_data(stimuli, fixations, reading, sigma or ppd, rotation, subset)

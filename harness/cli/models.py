@@ -25,6 +25,10 @@ Model = Annotated[str, Argument(help="A built-in model's name, or a folder.")]
 def submit(
     run: "RunOptions",
     model: Model,
+    name: Annotated[
+        str | None, Option(help="Rank it under this name, beside the model's own rows.")
+    ] = None,
+    settings: options.Parameters = None,
     dataset: options.Datasets = None,
     part: options.Part = PartName.HELD_OUT,
     rerun: Annotated[bool, Option("--rerun", help="Run it even if nothing has changed.")] = False,
@@ -34,7 +38,7 @@ def submit(
         list[str] | None,
         Option(help="With --maps, a set or part that the model was trained on, such as osie:open."),
     ] = None,
-    title: Annotated[str, Option(help="With --maps, the model's full name.")] = "",
+    title: Annotated[str, Option(help="The title that tables show.")] = "",
     reads_questions: Annotated[
         bool, Option("--reads-questions", help="With --maps, there is a map for each question.")
     ] = False,
@@ -46,17 +50,21 @@ def submit(
 ) -> None:
     """Run a model, score it, record it and show its rows."""
     from harness.models.manifest import ModelCard
+    from harness.models.variants import parse_parameters, variant_of
     from harness.pipeline import submitting
-    from harness.pipeline.registry import find_submission
+    from harness.pipeline.registry import claim_variant, find_submission
     from harness.reports.formats import write_report
     from harness.reports.leaderboard import leaderboard_report, rows_near
     from harness.store.standings import read_board
     from harness.store.writing import open_store
 
-    if not maps and (trained_on or title or reads_questions or output is not Output.MAP):
+    if not maps and (trained_on or reads_questions or output is not Output.MAP):
         raise HarnessError(
-            "--output, --trained-on, --reads-questions and --title go with --maps. A manifest has "
-            "its own."
+            "--output, --trained-on and --reads-questions go with --maps. A manifest has its own."
+        )
+    if maps and (name or settings):
+        raise HarnessError(
+            "--name and --set are for a model that is run. With --maps, MODEL is the name."
         )
     if stretch and not maps:
         raise HarnessError("--stretch goes with --maps. A model resizes its own maps.")
@@ -75,13 +83,15 @@ def submit(
 
     with open_store(home) as store:
         if maps:
-            sets = [name.strip() for names in trained_on or [] for name in names.split(",")]
+            sets = options.listed_names(trained_on)
             described = {"name": model, "title": title, "output": output, "trained_on": sets}
             card = ModelCard.checked({**described, "reads_questions": reads_questions}, model)
             parts = submitting.choose_parts(store, dataset or [], part)
             submitting.submit_maps(store, card, maps, parts, rotation, stretch, preview)
         else:
-            submission = find_submission(store, model)
+            original = find_submission(store, model)
+            submission = variant_of(original, parse_parameters(settings or []), name, title)
+            claim_variant(store, original, submission)
             card = submission.manifest
             parts = submitting.choose_parts(store, dataset or [], part)
             submitting.submit(store, submission, parts, run, rerun, preview)
@@ -97,17 +107,25 @@ def predict(
     run: "RunOptions",
     model: Model,
     images: options.Stimuli,
-    out: Annotated[Path, Option(help="The folder for the maps.")],
+    out: Annotated[
+        Path, Option(help="The folder for the maps, or a .zip file for the MIT/Tübingen benchmark.")
+    ],
+    settings: options.Parameters = None,
     ppd: options.Ppd = 35,
     question: Annotated[str, Option(help="Ask this of a model that reads questions.")] = "",
     rotation: options.ExifRotation = None,
 ) -> None:
     """Write a model's maps for any images."""
     from harness.models.submission import load_submission
+    from harness.models.variants import parse_parameters, variant_of
+    from harness.pipeline.archiving import predict_archive
     from harness.pipeline.predicting import Predictor, predict_folder
 
-    predictor = Predictor(load_submission(model), run)
-    provenance = predict_folder(predictor, images, out, ppd or 35, rotation, question=question)
+    submission = variant_of(load_submission(model), parse_parameters(settings or []))
+    write_maps = predict_archive if out.suffix.lower() == ".zip" else predict_folder
+    provenance = write_maps(
+        Predictor(submission, run), images, out, ppd or 35, rotation, question=question
+    )
     say(f"Wrote the maps to {out}, after {provenance.seconds:.1f} s on {provenance.device}.")
 
 

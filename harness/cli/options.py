@@ -61,6 +61,20 @@ ExifRotation = Annotated[
         "or else ignore them.",
     ),
 ]
+Parameters = Annotated[
+    list[str] | None,
+    Option(
+        "--set", help="Give the model a parameter, as in blur=2. Repeat the option for several."
+    ),
+]
+Models = Annotated[
+    list[str] | None,
+    Option("--model", help="Show only this model. Repeat the option for several."),
+]
+Metrics = Annotated[str, Option(help="Use only these metrics, as in nss,cc.")]
+Bibtex = Annotated[
+    Path | None, Option(help="Add the entries that the LaTeX cites to this .bib file.")
+]
 Stimuli = Annotated[Path, Option(help="Read the images from this folder.")]
 FIXATIONS = Option(
     "--fixations",
@@ -186,12 +200,22 @@ def with_options(name: str, build: Callable[..., Any]) -> Callable[[Command], Co
     return decorate
 
 
-def show(report: "Report", style: Format) -> None:
-    """Print a report on standard output, in the given format."""
+def show(report: "Report", style: Format, bibtex: Path | None = None) -> None:
+    """Print a report on standard output in the given format, and add its citations to `bibtex`."""
     from harness.reports.formats import write_report
 
+    if bibtex:
+        from harness.reports.latex import add_to_bibliography
+
+        add_to_bibliography(report.tables(), bibtex)
     write_report(report, style, sys.stdout)
     sys.stdout.flush()
+
+
+def listed_names(values: Sequence[str] | None) -> list[str]:
+    """Return the names that a repeatable option gives, each of whose values may have commas."""
+    names = (name.strip() for value in values or [] for name in value.split(","))
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def say(message: str) -> None:

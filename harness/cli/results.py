@@ -25,6 +25,12 @@ class View(StrEnum):
     TRIANGLES = "triangles"
 
 
+class Grouping(StrEnum):
+    """What a leaderboard can be broken down by."""
+
+    CATEGORY = "category"
+
+
 # What each kind of leaderboard needs, for the message when it is empty.
 NEEDS = {
     View.SCORES: "a data set",
@@ -39,48 +45,73 @@ def leaderboard(
     dataset: options.Datasets = None,
     part: options.Part = PartName.HELD_OUT,
     protocol: options.Protocol = ProtocolName.MIT,
-    sort: Annotated[str, Option(help="The metric to rank by.")] = "nss",
+    model: options.Models = None,
+    metrics: options.Metrics = "",
+    by: Annotated[Grouping | None, Option(help="Show a column for each category.")] = None,
+    sort: Annotated[
+        str, Option(help="The metric to rank by. The default is nss, if it is shown.")
+    ] = "",
     intervals: Annotated[
         bool, Option("--intervals", help="Show 95% intervals in place of standard errors.")
     ] = False,
     unlisted: Annotated[bool, Option("--unlisted", help="Also show unpublished models.")] = False,
     figure: Annotated[Path | None, Option(help="With deltas, draw them into this file.")] = None,
+    bibtex: options.Bibtex = None,
     style: options.Style = Format.TABLE,
     home: options.Home = DEFAULT_HOME,
 ) -> None:
     """Show the scores, the deltas or the triangle errors."""
+    from harness.reports.categories import categories_report
     from harness.reports.deltas import deltas_report
     from harness.reports.leaderboard import leaderboard_report
     from harness.reports.triangle_board import triangles_report
+    from harness.scoring.protocols import named_metrics
+    from harness.store import standings
     from harness.store.chosen_pairs import pairs_for
     from harness.store.datasets import current_parts
     from harness.store.deltas import refresh_stale_deltas
     from harness.store.opening import existing_database
-    from harness.store.standings import read_board, read_triangle_board
+    from harness.store.shown import check_models_have_rows
     from harness.store.workspace import Workspace
 
     if figure and view is not View.DELTAS:
         raise HarnessError("--figure goes with `harness leaderboard deltas`.")
+    if by and view is not View.SCORES:
+        raise HarnessError("--by goes with the leaderboard of scores.")
+    if metrics and view is View.TRIANGLES:
+        raise HarnessError("--metrics goes with the scores and the deltas.")
+    models = options.listed_names(model)
+    columns = named_metrics(protocol, metrics)
+    ranked_by = sort.lower() or standings.default_ranking(columns)
     workspace = Workspace(home)
     database = existing_database(workspace)
     if view is View.DELTAS:
         refresh_stale_deltas(database)
     with database.read() as db:
         parts = current_parts(db, dataset or [], part)
-        if view is View.SCORES:
-            boards = [read_board(db, stored, protocol, sort.lower(), unlisted) for stored in parts]
-            report = leaderboard_report(boards, intervals)
-        elif view is View.DELTAS:
-            pairs = pairs_for(db, workspace, dataset or [], part, protocol)
+        check_models_have_rows(db, models, parts)
+        if view is View.DELTAS:
+            pairs = pairs_for(db, workspace, dataset or [], part, protocol, models)
+            pairs = [pair.with_metrics(columns) for pair in pairs]
             report = deltas_report(pairs)
-        else:
+        elif view is View.TRIANGLES:
             charts = [stored for stored in parts if stored.bars]
             report = triangles_report(
-                [read_triangle_board(db, stored, unlisted) for stored in charts]
+                [standings.read_triangle_board(db, stored, unlisted, models) for stored in charts]
             )
-    show(report, style)
+        else:
+            boards = [
+                standings.read_board(db, stored, protocol, ranked_by, unlisted, models, columns)
+                for stored in parts
+            ]
+            report = leaderboard_report(boards, intervals)
+            if by:
+                scores = [(board, standings.read_categories(db, board)) for board in boards]
+                report = categories_report(scores, intervals)
+    show(report, style, bibtex)
     if not any(report.records()):
-        say(f"Nothing to show. This takes a model submitted on the {part} part of {NEEDS[view]}.")
+        needed = "a data set whose images have categories" if by else NEEDS[view]
+        say(f"Nothing to show. This takes a model submitted on the {part} part of {needed}.")
     elif figure:
         from harness.reports.drawing import save_figure
         from harness.reports.figures import deltas_figure
@@ -91,15 +122,18 @@ def leaderboard(
 @app.command()
 def compare(
     first: Annotated[str, Argument(help="A model's name.")],
-    second: Annotated[str, Argument(help="The model to compare it with.")],
+    others: Annotated[list[str], Argument(help="The models to compare it with.")],
+    metrics: options.Metrics = "",
+    bibtex: options.Bibtex = None,
     dataset: options.Datasets = None,
     part: options.Part = PartName.HELD_OUT,
     protocol: options.Protocol = ProtocolName.MIT,
     style: options.Style = Format.TABLE,
     home: options.Home = DEFAULT_HOME,
 ) -> None:
-    """Test whether two models differ, image by image. Reference rows count as models."""
+    """Test whether a model differs from others, image by image. Reference rows count as models."""
     from harness.reports.comparing import comparison_report
+    from harness.scoring.protocols import named_metrics
     from harness.store.comparisons import compare_models
     from harness.store.datasets import current_parts
     from harness.store.opening import existing_database
@@ -107,8 +141,10 @@ def compare(
 
     with existing_database(Workspace(home)).read() as db:
         parts = current_parts(db, dataset or [], part)
-        comparisons = compare_models(db, first, second, parts, protocol)
-    show(comparison_report(comparisons), style)
+        comparisons = compare_models(
+            db, first, others, parts, protocol, named_metrics(protocol, metrics)
+        )
+    show(comparison_report(comparisons), style, bibtex)
 
 
 @app.command()
@@ -142,7 +178,8 @@ def study(
     from harness.pipeline.study import run_study, study_examples
     from harness.pipeline.study_pairs import choose_pairs, with_matched_times
     from harness.reports.drawing import save_figure
-    from harness.reports.figures import deltas_figure, examples_figure
+    from harness.reports.figures import deltas_figure
+    from harness.reports.gallery import gallery_figure
     from harness.reports.study import study_report
     from harness.store.writing import open_store
 
@@ -156,7 +193,8 @@ def study(
     show(study_report(results), style)
     save_figure(deltas_figure(results), out / "deltas.png")
     if examples:
-        save_figure(examples_figure(examples), out / "examples.png")
+        titles = [model.manifest.title or model.name for model in submissions]
+        save_figure(gallery_figure(examples, titles), out / "examples.png")
     say(f"Wrote the figures to {out}.")
 
 

@@ -3,7 +3,7 @@
 from typing import Annotated, ClassVar, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from harness.core.choices import Device, Output
 from harness.core.naming import NAME_PATTERN
@@ -16,6 +16,9 @@ DESCRIPTIVE_KEYS = {"title", "citation", "licence", "paper_url", "code_url"}
 """The keys that can be edited without making a new version."""
 LINK_HINT = "give an address that starts with http:// or https://, and has no spaces"
 INNER_PATH = r"[\w][\w .+-]*(/[\w][\w .+-]*)*"
+MAX_TITLE_LENGTH = 200
+GIVEN_ARGUMENTS = ("device", "assets", "ppd")
+"""The keyword arguments that the harness itself gives to every `Model`."""
 
 Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 TrainedOn = Annotated[str, Field(pattern=f"^{NAME_PATTERN}(:(open|held-out))?$")]
@@ -89,7 +92,7 @@ class ModelCard(Record):
     }
 
     name: Name
-    title: str = Field(default="", max_length=200)
+    title: str = Field(default="", max_length=MAX_TITLE_LENGTH)
     citation: str = Field(default="", max_length=2000)
     licence: str = Field(default="", max_length=200)
     paper_url: Link = ""
@@ -126,6 +129,18 @@ class Manifest(ModelCard):
     """The files of `submissions/_shared` that count as its own. A module needs no `.py`."""
     resources: Resources = Resources()
     assets: tuple[Asset, ...] = ()
+    parameters: dict[str, JsonValue] = Field(default_factory=dict)
+    """The further keyword arguments of `Model`. A container gets them as JSON."""
+
+    @model_validator(mode="after")
+    def _parameters_are_keywords(self) -> Self:
+        for key in self.parameters:
+            if not key.isidentifier() or key in GIVEN_ARGUMENTS:
+                raise ValueError(
+                    f"{key!r} cannot name a parameter; use a Python name other than "
+                    f"{', '.join(GIVEN_ARGUMENTS)}"
+                )
+        return self
 
     @model_validator(mode="after")
     def _devices_exclude_auto(self) -> Self:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -51,7 +52,7 @@ def evaluate(workspace: Workspace, task: Task) -> Evaluation:
         results = score_reference(row, part, metrics)
         map_of: MapOf = partial(reference_intensity, row, part)
     else:
-        maps = _maps_of(workspace, task, part.images)
+        maps = stored_maps(_checked_maps(workspace, task), part.images, task.is_told_questions)
         results = score_part(part, maps, metrics, output)
 
         def map_of(image: Fixations) -> NDArray[Any]:
@@ -71,22 +72,27 @@ def evaluate(workspace: Workspace, task: Task) -> Evaluation:
     )
 
 
-def _maps_of(workspace: Workspace, task: Task, images: Sequence[Fixations]) -> MapFiles:
-    """Return the map of each image or item. They must still be the ones that the run made.
+def stored_maps(folder: Path, images: Sequence[Fixations], told_questions: bool) -> MapFiles:
+    """Return the map of each image or item, from the folder of a run's maps.
 
     If the model was not told the questions, all of a picture's items get that picture's map.
     """
-    assert task.prediction is not None
-    folder = workspace.maps(task.prediction)
-    if task.stored_maps_digest and folder_digest(folder) != task.stored_maps_digest:
-        raise MapError(f"The maps in {folder} are not those that its run made. Submit it again.")
-    if task.is_told_questions:
+    if told_questions:
         return maps_in_folder(folder, [image.image for image in images])
     maps = maps_in_folder(folder, grouped_by_picture(images))
     return MapFiles(
         paths={image.image: maps.paths[image.picture] for image in images},
         labels={image.image: maps.labels[image.picture] for image in images},
     )
+
+
+def _checked_maps(workspace: Workspace, task: Task) -> Path:
+    """Return the folder of the run's maps, which must still be the ones that the run made."""
+    assert task.prediction is not None
+    folder = workspace.maps(task.prediction)
+    if task.stored_maps_digest and folder_digest(folder) != task.stored_maps_digest:
+        raise MapError(f"The maps in {folder} are not those that its run made. Submit it again.")
+    return folder
 
 
 def _with_summaries(values: Floats, images: Sequence[Fixations], part: PartName) -> MetricScores:

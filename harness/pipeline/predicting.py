@@ -96,6 +96,7 @@ class Predictor:
                 image_count=len(shapes),
                 pixel_count=sum(height * width for height, width in shapes.values()),
                 resources=self.submission.manifest.resources,
+                parameters=self.submission.manifest.parameters,
             )
             job.output.mkdir()
             started = time.monotonic()

@@ -72,17 +72,32 @@ def find_submission(store: Store, model: str) -> Submission:
     returned in its place.
     """
     with store.database.read() as db:
+        if original := teams.original_of(db, model):
+            raise HarnessError(
+                f"{model} is a variant. Submit {original} with --name {model} and its --set."
+            )
         if model not in built_in_names() and teams.team_of(db, model):
             return registered_submission(store, model)
     submission = load_submission(model)
     with store.database.read() as db:
-        team = teams.team_of(db, submission.name)
-    if team:
+        is_registered = submission.name in teams.registered_names(db)
+    if is_registered:
         registered = registered_submission(store, submission.name)
         if submission.digest == registered.digest:
             return registered
     check_name_not_registered(store, submission.name)
     return submission
+
+
+def claim_variant(store: Store, original: Submission, variant: Submission) -> None:
+    """Give a variant to its original's team, whose quota it uses. Raise if its name is taken."""
+    if variant.digest == original.digest:
+        return
+    with store.database.write() as db:
+        if team := teams.team_of(db, original.name):
+            teams.assign(db, variant.name, variant.digest, team, variant_of=original.name)
+            return
+    check_name_not_registered(store, variant.name)
 
 
 def registered_submission(store: Store, name: str) -> Submission:

@@ -2,20 +2,16 @@
 
 import shutil
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from harness.core.choices import Output, PartName, ProtocolName
+from harness.core.choices import PartName, ProtocolName
 from harness.core.images import find_images
 from harness.core.records import StoredPart
 from harness.models.submission import Submission
+from harness.pipeline.gallery import Example, example_of
 from harness.pipeline.predicting import Predictor, RunOptions, predict_folder
 from harness.pipeline.submitting import submit
 from harness.readers.maps.sources import maps_in_folder
-from harness.scoring.truth import GroundTruth, Part
+from harness.scoring.truth import Part
 from harness.store.chosen_pairs import compare_parts
 from harness.store.datasets import current_parts
 from harness.store.deltas import DomainPair, PartPair
@@ -24,8 +20,6 @@ from harness.store.writing import Store
 from harness.support.progress import note
 
 EXAMPLES_PER_SET = 2
-Example = tuple[Path, dict[str, NDArray[Any]]]
-"""An image's file and its maps by name: the density of the fixations, and each model's map."""
 
 
 def run_study(
@@ -67,17 +61,15 @@ def _examples(
     files = find_images(store.workspace.stimuli(stored.stimuli_digest))
     folder = store.scratch / f"examples-{stored.id}"
     folder.mkdir()
-    maps: dict[str, dict[str, NDArray[Any]]] = {}
     for image in part.images:
         shutil.copy(files[image.image], folder)
-        maps[image.image] = {"fixations": GroundTruth(part, image).density}
+    sources = []
     for submission in submissions:
         out = folder / submission.name
         predict_folder(Predictor(submission, options), folder, out, stored.dataset.ppd)
-        predicted = maps_in_folder(out, maps)
-        for name, image_maps in maps.items():
-            values = predicted.read(name)
-            if submission.manifest.output is Output.LOG_DENSITY:
-                values = np.exp(values)
-            image_maps[submission.name] = values
-    return [(files[name], image_maps) for name, image_maps in maps.items()]
+        sources.append((maps_in_folder(out, find_images(folder)), submission.manifest.output))
+    examples = []
+    for image in part.images:
+        maps = [(source.read(image.image), output) for source, output in sources]
+        examples.append(example_of(part, image, files[image.image], maps))
+    return examples

@@ -1,4 +1,4 @@
-"""The tables of `harness compare`, which sets two models side by side."""
+"""The tables of `harness compare`, which sets a model against others."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,10 +17,11 @@ from harness.reports.tables import (
     with_interval,
 )
 from harness.store.comparisons import Difference, ModelComparison
+from harness.store.shown import Entry
 
 
 def comparison_report(comparisons: Sequence[ModelComparison]) -> Report:
-    """Return a table for each part, with a row for each metric."""
+    """Return a table for each part, with a row for each metric and each of the other models."""
     records = [
         _record(comparison, difference)
         for comparison in comparisons
@@ -30,7 +31,7 @@ def comparison_report(comparisons: Sequence[ModelComparison]) -> Report:
 
 
 def _record(comparison: ModelComparison, difference: Difference) -> dict[str, Any]:
-    first, second, part = comparison.first, comparison.second, comparison.part
+    first, second, part = comparison.first, difference.other, comparison.part
     metric = difference.metric.name
     return {
         "model": first.model,
@@ -47,37 +48,55 @@ def _record(comparison: ModelComparison, difference: Difference) -> dict[str, An
         "ci_high": difference.summary.ci_high,
         "images": difference.summary.images,
         "p": difference.p,
-        "better": difference.better,
+        "better": difference.better.model if difference.better else None,
         "marks": describing.marks_text([first, second]),
+        "p_holm": difference.p_holm,
     }
 
 
 def _table(comparison: ModelComparison) -> Table:
-    entries = [comparison.first, comparison.second]
+    first, part = comparison.first, comparison.part
+    is_adjusted = len(comparison.others) > 1
     rows = []
     for difference in comparison.differences:
-        summary = difference.summary
+        summary, metric, better = difference.summary, difference.metric, difference.better
+        p_values = [difference.p, difference.p_holm] if is_adjusted else [difference.p]
         cells = [
-            Cell(difference.metric.label),
-            *(number(entry.scores[difference.metric.name].mean) for entry in entries),
+            describing.metric_heading(metric).as_cell(),
+            number(first.scores[metric.name].mean),
+            describing.model_cell(difference.other),
+            number(difference.other.scores[metric.name].mean),
             with_interval(summary.mean, summary.ci_low, summary.ci_high, "+.3f"),
-            p_value(difference.p),
-            Cell(difference.better or "cannot tell"),
+            *map(p_value, p_values),
+            _title_cell(better) if better else Cell("cannot tell"),
         ]
         rows.append(Row(cells))
-    names = [describing.model_cell(entry).full_text for entry in entries]
+    method = "Differences have 95% bootstrap intervals over images, and p is from a paired t-test."
+    if is_adjusted:
+        method += (
+            " Holm's adjustment is over the models within each metric, and decides which is better."
+        )
+    first_cell = describing.model_cell(first)
+    where = f"{describing.part_title(part)}, {comparison.protocol} protocol"
     return Table(
-        title=f"{describing.part_title(comparison.part)}, {comparison.protocol} protocol",
-        subtitle=f"{describing.conditions(comparison.part)}.",
+        title=f"{first_cell.text} against others on {where}",
+        subtitle=f"{describing.conditions(part)}.",
         headings=[
             *text_headings("metric"),
-            *map(Heading, [*names, "difference", "p"]),
+            Heading(f"{first_cell.text} {first_cell.aside}".rstrip()),
+            *text_headings("other"),
+            *map(Heading, ["its mean", "difference", *(["p", "p Holm"] if is_adjusted else ["p"])]),
             *text_headings("better"),
         ],
         rows=rows,
         notes=[
-            "Differences have 95% bootstrap intervals over images, and p is from a paired t-test.",
-            *describing.mark_notes(entries),
-            *describing.dataset_notes(comparison.part.dataset),
+            method,
+            *describing.mark_notes([first, *comparison.others]),
+            *describing.dataset_notes(part.dataset),
         ],
+        citations=[part.dataset.citation],
     )
+
+
+def _title_cell(entry: Entry) -> Cell:
+    return describing.model_cell(entry)._replace(aside="", citation="")

@@ -96,6 +96,7 @@ def _deltas_table(pair: DomainPair) -> Table:
         subtitle=" ".join(f"{part.dataset.name}: {describing.conditions(part)}." for part in parts),
         headings=[*text_headings("metric", "model"), *_numeric_headings(pair)],
         rows=rows,
+        citations=[part.dataset.citation for part in parts],
         notes=[
             _legend(pair),
             *describing.mark_notes(all_entries),

@@ -76,9 +76,19 @@ def metric_heading(metric: Metric) -> Heading:
 
 
 def model_cell(*entries: Entry) -> Cell:
-    """Return the cell with a model's name, and the marks of any of these entries of it."""
+    """Return the cell with a model's title, and the marks of any of these entries of it.
+
+    Anyone may choose any title, so the model's own name stands beside one that does not spell it.
+    """
+    entry = entries[0]
     marks = marks_text(entries)
-    return Cell(entries[0].model, f"({marks})" if marks else "")
+    title = entry.model if entry.is_reference else entry.title
+    return Cell(
+        text=title,
+        aside=f"({marks})" if marks else "",
+        name="" if title.casefold() == entry.model else entry.model,
+        citation=entry.citation,
+    )
 
 
 def marks_text(entries: Iterable[Entry]) -> str:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL.Image import Image
@@ -48,4 +49,6 @@ def save_figure(figure: Figure, path: Path) -> None:
     if path.suffix.lower() not in FORMATS:
         raise HarnessError(f"A figure's file must end in {', '.join(FORMATS)}.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path)
+    # Many publishers refuse the Type 3 fonts that matplotlib puts into a PDF by default.
+    with rc_context({"pdf.fonttype": 42}):
+        figure.savefig(path)

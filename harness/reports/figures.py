@@ -1,19 +1,15 @@
-"""The figures of the study: the deltas between domains, and example maps."""
+"""The figure of the deltas between domains."""
 
 import math
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
-from numpy.typing import NDArray
 
-from harness.core.images import read_rgb
 from harness.reports.deltas import pair_title, second_name
 from harness.reports.describing import model_cell
-from harness.reports.drawing import COLOURS, new_figure, plain, show_image
+from harness.reports.drawing import COLOURS, new_figure, plain
 from harness.scoring.registry import Family, Metric
 from harness.stats.deltas import Delta
 from harness.store.deltas import DomainPair
@@ -34,25 +30,12 @@ def deltas_figure(pairs: Sequence[DomainPair]) -> Figure:
     return figure
 
 
-def examples_figure(examples: Sequence[tuple[Path, Mapping[str, NDArray[Any]]]]) -> Figure:
-    """Return a figure with a row for each stimulus, which is followed by its named maps."""
-    _, first_maps = examples[0]
-    titles = ["stimulus", *first_maps]
-    figure = new_figure(1.9 * len(titles), 1.55 * len(examples) + 0.3)
-    grid = figure.subplots(len(examples), len(titles), squeeze=False)
-    for (stimulus, maps), panels in zip(examples, grid, strict=True):
-        show_image(panels[0], read_rgb(stimulus))
-        for axes, values in zip(panels[1:], maps.values(), strict=True):
-            axes.imshow(values, cmap="inferno")
-            axes.set_axis_off()
-    for axes, title in zip(grid[0], titles, strict=True):
-        axes.set_title(plain(title), fontsize=10)
-    return figure
-
-
 def _draw_pair(pair: DomainPair, row: SubFigure) -> None:
     models = _models_by_nss(pair)
-    labels = {model: model_cell(*pair.entries[model]).full_text for model in models[:MAX_MODELS]}
+    labels = {
+        model: model_cell(*pair.entries[model])._replace(name="").full_text
+        for model in models[:MAX_MODELS]
+    }
     deltas = {(delta.model, delta.metric): delta for delta in pair.deltas if delta.model in labels}
     metrics = pair.metrics
     families = {

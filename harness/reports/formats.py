@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 from harness.core.choices import Format
-from harness.reports.markup import latex_lines, markdown_lines
+from harness.reports.markdown import markdown_lines
 from harness.reports.tables import Report, Table
 from harness.reports.terminal import terminal_lines
 from harness.support.escaping import printable, spreadsheet_safe
@@ -30,6 +30,8 @@ def _lines(table: Table, style: Format, is_terminal: bool) -> Iterator[str]:
     if style is Format.MARKDOWN:
         return markdown_lines(table)
     if style is Format.LATEX:
+        from harness.reports.latex import latex_lines  # Other formats need not wait for it.
+
         return latex_lines(table)
     return terminal_lines(table, is_terminal)
 

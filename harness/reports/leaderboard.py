@@ -43,8 +43,9 @@ def leaderboard_report(boards: Sequence[Board], intervals: bool = False) -> Repo
             for entry in board.entries:
                 standing = (entry.rank, board.ranked_by.name, entry.tied_with_above)
                 provenance = (entry.origin, entry.isolated, ", ".join(entry.marks))
-                for metric, summary in entry.scores.items():
-                    yield (entry.model, *where, metric, *summary, *standing, *provenance)
+                for metric in [metric.name for metric in board.chosen_metrics] or entry.scores:
+                    if summary := entry.scores.get(metric):
+                        yield (entry.model, *where, metric, *summary, *standing, *provenance)
 
     return Report(tables, FIELDS, records)
 
@@ -65,9 +66,15 @@ def rows_near(board: Board, model: str) -> Board:
 def board_table(board: Board, intervals: bool = False) -> Table:
     """Return one leaderboard's table, with a row for each model and a column for each metric."""
     metrics = board.metrics
-    rows = [
-        entry_row(entry, score_cells(entry.scores, metrics, intervals)) for entry in board.entries
-    ]
+    cells = [score_cells(entry.scores, metrics, intervals) for entry in board.entries]
+    return scores_table(board, list(map(describing.metric_heading, metrics)), cells, intervals)
+
+
+def scores_table(
+    board: Board, headings: Sequence[Heading], cells: Sequence[list[Cell]], intervals: bool
+) -> Table:
+    """Return a table of a board's rows, given the headings of its scores and each entry's cells."""
+    _mark_best(board.entries, headings, cells)
     uncertainty = "with 95% intervals" if intervals else "± standard errors"
     notes = [f"Means over images, {uncertainty}. Ranked by {board.ranked_by.label}."]
     if any(entry.tied_with_above for entry in board.entries):
@@ -77,10 +84,27 @@ def board_table(board: Board, intervals: bool = False) -> Table:
     return Table(
         title=f"{describing.part_title(board.part)}, {board.protocol} protocol",
         subtitle=f"{describing.conditions(board.part)}; version {board.part.version}.",
-        headings=[Heading("#"), *text_headings("model"), *map(describing.metric_heading, metrics)],
-        rows=rows,
+        headings=[Heading("#"), *text_headings("model"), *headings],
+        rows=list(map(entry_row, board.entries, cells)),
         notes=notes,
+        citations=[board.part.dataset.citation],
     )
+
+
+def _mark_best(
+    entries: Sequence[Entry], headings: Sequence[Heading], cells: Sequence[list[Cell]]
+) -> None:
+    """Mark each column's best score among the competing models, and any that prints the same."""
+    competing = [row for entry, row in zip(entries, cells, strict=True) if entry.competes]
+    for column, heading in enumerate(headings):
+        scored = {row[column].value: row[column].text for row in competing}
+        values = [value for value in scored if value is not None]
+        if len(competing) < 2 or not values:
+            continue
+        best_text = scored[max(values) if heading.higher_is_better else min(values)]
+        for row in competing:
+            if row[column].text == best_text:
+                row[column] = row[column]._replace(is_best=True)
 
 
 def entry_row(entry: Entry, cells: Iterable[Cell]) -> Row:
@@ -97,10 +121,15 @@ def score_cells(
     scores: dict[str, Summary], metrics: Sequence[Metric], intervals: bool
 ) -> list[Cell]:
     """Return a cell for each metric, with a dash where there is no score."""
-    summaries = [scores.get(metric.name, NO_SCORE) for metric in metrics]
+    return [score_cell(scores.get(metric.name), intervals) for metric in metrics]
+
+
+def score_cell(score: Summary | None, intervals: bool) -> Cell:
+    """Return the cell of a mean with its interval or its standard error, or a dash for none."""
+    score = score or NO_SCORE
     if intervals:
-        return [with_interval(score.mean, score.ci_low, score.ci_high) for score in summaries]
-    return [with_error(score.mean, score.sem) for score in summaries]
+        return with_interval(score.mean, score.ci_low, score.ci_high)
+    return with_error(score.mean, score.sem)
 
 
 def rank_cell(entry: Entry) -> Cell:

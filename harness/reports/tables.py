@@ -18,11 +18,20 @@ class Cell(NamedTuple):
     """Smaller text beside it, such as a score's uncertainty or a model's marks."""
     value: float | None = None
     """The number by which the site sorts the column."""
+    name: str = ""
+    """The name by which commands know what the text is the title of, if the two differ."""
+    citation: str = ""
+    is_best: bool = False
+
+    @property
+    def name_and_aside(self) -> str:
+        """The smaller text, which begins with the name if there is one."""
+        return f"[{self.name}] {self.aside}".rstrip() if self.name else self.aside
 
     @property
     def full_text(self) -> str:
-        """The text and the aside on one line."""
-        return f"{self.text} {self.aside}" if self.aside else self.text
+        """The text and the smaller text on one line."""
+        return f"{self.text} {self.name_and_aside}" if self.name or self.aside else self.text
 
 
 class Heading(NamedTuple):
@@ -64,6 +73,8 @@ class Table:
     rows: list[Row]
     subtitle: str = ""
     notes: list[str] = field(default_factory=list)
+    citations: list[str] = field(default_factory=list)
+    """The publications of its data sets. A model's is in the model's cell."""
 
     @property
     def heading_row(self) -> Row:

@@ -63,7 +63,7 @@ def terminal_lines(table: Table, is_terminal: bool) -> Iterator[str]:
 
 def _with_asides_below(row: Row) -> Lines:
     texts = [one_line(cell.text) for cell in row.cells]
-    asides = [one_line(cell.aside) for cell in row.cells]
+    asides = [one_line(cell.name_and_aside) for cell in row.cells]
     return [texts, asides]
 
 

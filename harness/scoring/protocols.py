@@ -22,6 +22,14 @@ def find_metric(protocol: ProtocolName, name: str) -> Metric:
     return metrics[name]
 
 
+def named_metrics(protocol: ProtocolName, names: str) -> list[Metric]:
+    """Return the metrics in a list such as "nss,cc". An empty list gives none."""
+    return [
+        find_metric(protocol, name)
+        for name in dict.fromkeys(names.lower().replace(",", " ").split())
+    ]
+
+
 def choose_metrics(
     protocol: ProtocolName, output: Output, names: Iterable[str] | None = None
 ) -> list[Metric]:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
-from harness.core.choices import PartName, ProtocolName
+from harness.core.choices import PartName, ProtocolName, Reference
 from harness.core.records import StoredPart
 from harness.scoring.protocols import metrics_of
 from harness.stats.significance import overlap_of
@@ -23,7 +23,7 @@ from harness.store.deltas import (
     work_out_deltas,
 )
 from harness.store.history import Listing, read_listings
-from harness.store.shown import Entry, entries_on, image_scores_of
+from harness.store.shown import entries_on, image_scores_of
 from harness.store.workspace import Workspace
 from harness.support.errors import HarnessError
 
@@ -34,18 +34,22 @@ def pairs_for(
     names: Sequence[str],
     part: PartName,
     protocol: ProtocolName,
+    models: Collection[str] = (),
 ) -> list[DomainPair]:
     """Return the deltas for the named data sets, or for all if none is named.
 
     Each visualization set is set against each natural one. Exactly two sets that are no such pair
-    are compared all the same, the second against the first.
+    are compared all the same, the second against the first. `models` is as for `compare_parts`.
     """
     parts = current_parts(db, names, part)
-    if len(names) != 2 or len(parts) != 2 or default_pairs(parts):
+    chosen = default_pairs(parts)
+    if len(names) == 2 and len(parts) == 2 and not chosen:
+        first, second = sorted(parts, key=lambda stored: names.index(stored.dataset.name))
+        chosen = [(first, second)]
+    elif not models:
         return read_pairs(db, parts, protocol)
-    first, second = sorted(parts, key=lambda stored: names.index(stored.dataset.name))
-    pair = compare_parts(db, workspace, (first, second), protocol)
-    return [pair] if pair.metrics else []
+    pairs = [compare_parts(db, workspace, pair, protocol, models) for pair in chosen]
+    return [pair for pair in pairs if pair.metrics]
 
 
 def compare_parts(
@@ -67,7 +71,12 @@ def compare_parts(
     in_first = [first_places[picture] for picture in shared]
     in_second = [second_places[picture] for picture in shared]
 
-    entries = (_entries(db, first, protocol, models), _entries(db, second, protocol, models))
+    # The shares need the reference rows.
+    names = [*models, *Reference] if models else []
+    entries = (
+        entries_on(db, first, protocol, models=names),
+        entries_on(db, second, protocol, models=names),
+    )
     overlaps = {}
     for metric in metrics_of(protocol) if shared else []:
         on_first = image_scores_of(db, entries[0], protocol, metric.name)
@@ -83,15 +92,6 @@ def compare_parts(
         entries=entries_by_model([*entries[0], *entries[1]]),
         shared_images=len(shared),
     )
-
-
-def _entries(
-    db: Connection, part: StoredPart, protocol: ProtocolName, models: Collection[str]
-) -> list[Entry]:
-    if not models:
-        return entries_on(db, part, protocol)
-    entries = entries_on(db, part, protocol, unlisted=True)
-    return [entry for entry in entries if entry.is_reference or entry.model in models]
 
 
 def _places(part: StoredPart, listings: dict[str, Listing]) -> dict[tuple[str, int], int]:

@@ -5,7 +5,7 @@ They are worked out here, once, whenever a pair's entries change. Reports and vi
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
@@ -50,6 +50,12 @@ class DomainPair:
         """Whether it really sets visualizations against natural scenes."""
         domains = (self.natural.dataset.domain, self.visualization.dataset.domain)
         return domains == (Domain.NATURAL, Domain.VISUALIZATION)
+
+    def with_metrics(self, metrics: Sequence[Metric]) -> "DomainPair":
+        """Return the pair with only these metrics' deltas, or with all if none is given."""
+        names = {metric.name for metric in metrics}
+        kept = [delta for delta in self.deltas if not names or delta.metric in names]
+        return replace(self, deltas=kept)
 
     def is_reference(self, model: str) -> bool:
         """Return whether this row is the centre prior or the humans."""

@@ -147,6 +147,7 @@ listings = Table(
     Column("model", Text, primary_key=True),
     Column("team", Text),  # NULL for the workspace's owner
     Column("listed", Boolean, nullable=False),
+    Column("variant_of", Text),  # The team's model whose files it runs, if it has none of its own
 )
 
 # Each row is a model's version that has been counted against its team's daily quota.

@@ -1,6 +1,6 @@
 """Reading the entries that a part's leaderboards show, with their marks and their scores."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +12,9 @@ from harness.core.records import StoredPart
 from harness.stats.summary import Summary
 from harness.store.bulk import with_nans
 from harness.store.database import rows
+from harness.support.errors import HarnessError, some_of
+
+MAX_MODELS_NAMED = 30
 
 
 @dataclass
@@ -23,6 +26,8 @@ class Entry:
     prediction_id: int | None
     model: str
     title: str
+    citation: str
+    output: str
     team: str | None
     origin: str
     isolated: bool
@@ -42,6 +47,11 @@ class Entry:
     def is_reference(self) -> bool:
         """Whether it is chance, the centre prior or the humans."""
         return self.origin == Origin.REFERENCE
+
+    @property
+    def competes(self) -> bool:
+        """Whether it is a model's, and is scored on pictures that the model cannot have known."""
+        return not (self.is_reference or self.trained_on_part or self.was_open)
 
     @property
     def marks(self) -> list[str]:
@@ -67,18 +77,27 @@ def run_marks(origin: str, isolated: bool, trained_on_part: bool) -> list[str]:
 
 
 def entries_on(
-    db: Connection, part: StoredPart, protocol: ProtocolName, unlisted: bool = False
+    db: Connection,
+    part: StoredPart,
+    protocol: ProtocolName,
+    unlisted: bool = False,
+    models: Collection[str] = (),
 ) -> list[Entry]:
-    """Return a part's current entries in order of name. Unlisted ones come only if asked for."""
+    """Return a part's current entries in order of name. Unlisted ones come only if asked for.
+
+    If `models` are named, only their entries are returned, listed or not.
+    """
     found = rows(
         db,
-        """SELECT id, evaluation_id, prediction_id, model, title, team, origin, isolated,
-                  trained_on_part, listed, outdated, was_open, told_question
+        """SELECT id, evaluation_id, prediction_id, model, title, citation, output, team, origin,
+                  isolated, trained_on_part, listed, outdated, was_open, told_question
            FROM current_entries WHERE part_id = :part AND (listed OR :unlisted)
            ORDER BY model""",
         part=part.id,
-        unlisted=unlisted,
+        unlisted=unlisted or bool(models),
     )
+    if models:
+        found = [row for row in found if row["model"] in models]
     entries = {row["evaluation_id"]: Entry(**row) for row in found}
     summaries = db.exec_driver_sql(
         """SELECT s.evaluation_id, metric, mean, sem, ci_low, ci_high, images
@@ -90,6 +109,26 @@ def entries_on(
         if evaluation in entries:
             entries[evaluation].scores[metric] = Summary._make(with_nans(summary))
     return list(entries.values())
+
+
+def check_models_have_rows(
+    db: Connection, models: Collection[str], parts: Sequence[StoredPart]
+) -> None:
+    """Raise if one of the models has a row on none of the parts."""
+    part_ids = {part.id for part in parts}
+    found = rows(db, "SELECT model, part_id FROM current_entries") if models else []
+    known = {row["model"] for row in found if row["part_id"] in part_ids}
+    if missing := [model for model in models if model not in known]:
+        labels = some_of([part.label for part in parts]) or "such a part"
+        hint = (
+            f"These have: {some_of(sorted(known), MAX_MODELS_NAMED)}"
+            if known
+            else "No model has any yet"
+        )
+        raise HarnessError(
+            f"{missing[0]} has no results on {labels}. {hint}. Check the name, or submit it with "
+            "the same --dataset and --part."
+        )
 
 
 def image_scores_of(
@@ -104,3 +143,15 @@ def image_scores_of(
         (protocol, metric),
     )
     return {models[evaluation]: np.frombuffer(vector, "<f8") for evaluation, vector in found}
+
+
+def scores_by_name(
+    db: Connection, entry: Entry, protocol: ProtocolName, metric: str
+) -> dict[str, float]:
+    """Return an entry's score on each image or item that has one."""
+    found = db.exec_driver_sql(
+        """SELECT image, value FROM image_scores
+           WHERE evaluation_id = ? AND protocol = ? AND metric = ?""",
+        (entry.evaluation_id, protocol, metric),
+    )
+    return {row.image: row.value for row in found}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, insert, select, update
 from sqlalchemy.dialects.sqlite import insert as upsert
 
 from harness.store.database import now
@@ -23,13 +23,22 @@ def team_of(db: Connection, model: str) -> str | None:
     return team
 
 
+def original_of(db: Connection, model: str) -> str | None:
+    """Return the team's model of which this one is a variant, or None if it is no such variant."""
+    original: str | None = db.scalar(select(listings.c.variant_of).filter_by(model=model))
+    return original
+
+
 def registered_names(db: Connection) -> list[str]:
-    """Return the sorted names of all models that belong to a team."""
-    return sorted(db.scalars(select(listings.c.model).where(listings.c.team.is_not(None))))
+    """Return the sorted names of all models whose files a team has handed in."""
+    names = select(listings.c.model).where(listings.c.team.is_not(None)).filter_by(variant_of=None)
+    return sorted(db.scalars(names))
 
 
-def assign(db: Connection, model: str, version: str, team: str) -> None:
-    """Record that the model belongs to the team. A newly registered model starts unlisted.
+def assign(
+    db: Connection, model: str, version: str, team: str, variant_of: str | None = None
+) -> None:
+    """Record that the model belongs to the team. A new model or variant starts unlisted.
 
     Raises `HarnessError` if the name belongs to another team or to the workspace's owner. It does
     not count as the owner's if it has results for this very `version`, since a maintainer may try
@@ -42,9 +51,15 @@ def assign(db: Connection, model: str, version: str, team: str) -> None:
             raise HarnessError(
                 f"The name {model} belongs to the workspace's owner. Choose another."
             )
-        _write_listing(db, model, team=team, listed=False)
+        _write_listing(db, model, team=team, listed=False, variant_of=variant_of)
     elif owner != team:
         raise HarnessError(f"The name {model} belongs to the team {owner}. Choose another.")
+    elif variant_of and not original_of(db, model):
+        raise HarnessError(
+            f"{model} is one of the models that {team} has registered. Choose another name."
+        )
+    else:
+        db.execute(update(listings).filter_by(model=model).values(variant_of=variant_of))
 
 
 def set_listed(db: Connection, model: str, listed: bool) -> None:

@@ -9,13 +9,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-SIGMA = 0.25  # The Gaussian's standard deviation, as a fraction of the image's width and height.
-
 
 class Model:
     """The harness creates this class once for each run, and calls `predict` for each image."""
 
-    def __init__(self, device: str, assets: Path, ppd: float) -> None:
+    def __init__(self, device: str, assets: Path, ppd: float, sigma: float = 0.25) -> None:
         """Set the model up. This one has nothing to load.
 
         Args:
@@ -24,7 +22,10 @@ class Model:
             assets: The folder with the files, such as weights, that submission.toml lists under
                 `[[assets]]`.
             ppd: How many pixels of the images spanned one degree of visual angle for the viewers.
+            sigma: The Gaussian's standard deviation, as a fraction of the image's width and height.
+                A parameter of your own, like this one, can be changed with `--set sigma=0.2`.
         """
+        self.sigma = sigma
 
     def predict(self, image: NDArray[np.uint8]) -> NDArray[np.float32]:
         """Return the saliency map of one image.
@@ -40,5 +41,5 @@ class Model:
         y = (np.arange(height) + 0.5) / height - 0.5
         x = (np.arange(width) + 0.5) / width - 0.5
         squared_distance = y[:, np.newaxis] ** 2 + x**2
-        saliency = np.exp(-squared_distance / (2 * SIGMA**2))
+        saliency = np.exp(-squared_distance / (2 * self.sigma**2))
         return np.asarray(saliency, dtype=np.float32)

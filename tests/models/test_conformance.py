@@ -133,6 +133,19 @@ def assert_no_files_are_left(cli):
 
 
 @every_runner
+def test_a_model_gets_its_parameters_as_they_were_written(bench, runner):
+    text = "a,b=c $HOME $(id) `id` \\ 'é' \"q\"\n"
+    expected = {"kept": 1, "text": text, "sizes": [1, 2.5], "file": "epoch-2.pt", "on": False}
+    model = write_model("mine", manifest="[parameters]\nkept = 1\non = true")
+    source = (model / "model.py").read_text()
+    check = f"ppd, **given):\n        assert given == {expected!r}, given"
+    (model / "model.py").write_text(source.replace("ppd):", check))
+    settings = (f"text={json.dumps(text)}", "sizes=[1, 2.5]", "file=epoch-2.pt", "on=false")
+    bench(*submit(model, runner), "--name", "variant", *(f"--set={one}" for one in settings))
+    assert list(bench.ranked()) == ["variant"]
+
+
+@every_runner
 def test_a_model_gets_its_settings_and_its_run_is_recorded_and_reused(bench, runner):
     predict = """
         assert (self.device, self.ppd) == ('cpu', 8)

@@ -43,8 +43,9 @@ def test_the_study_takes_every_fitting_set_and_matches_the_times(bench):
     assert "timed gives no examples" in result.err
     assert "Mean scores on every set" in result.out
     assert "unasked" not in result.out
-    # The examples have a row for each of the two open scenes, and none for the charts.
-    assert Image.open("study/examples.png").height == round(110 * (2 * 1.55 + 0.3))
+    # The examples have four columns, and a row for each of the two open scenes but for no chart.
+    width, height = Image.open("study/examples.png").size
+    assert 2 < height / (width / 4 * 64 / 96) < 3
     assert np.asarray(Image.open("study/deltas.png")).std() > 10
 
     rows = bench.rows(*study)

@@ -135,7 +135,7 @@ def test_a_teams_text_stays_text_in_every_format(published):
 
     assert list(csv.reader(io.StringIO(shown("csv"))))[1] == [f"'{HOSTILE}"]
     assert r"=\<img src=x onerror=document.title=1\>\|\[a\](javascript\:b)" in shown("markdown")
-    assert r"\textbackslash{}input\{c\} 5\% \$d\_e\$" in shown("latex")
+    assert r"\textbackslash{}input\textbraceleft{}c\textbraceright{} 5\% \$d\_e\$" in shown("latex")
     assert HOSTILE in shown("table")
     for style in ("table", "csv", "json", "markdown", "latex"):
         assert "\x1b" not in shown(style, "char(27) || ']0;title'")

@@ -1,4 +1,4 @@
-"""Make room for sets that are scored by question, more of a model's card, and more intervals."""
+"""Make room for sets that are scored by question, variants, links and more intervals."""
 
 import math
 from typing import Any
@@ -13,6 +13,7 @@ down_revision = "0002"
 def upgrade() -> None:
     """Add the new columns. No stored set is by question, and no stored model reads questions."""
     op.add_column("parts", sa.Column("questions_digest", sa.Text()))
+    op.add_column("listings", sa.Column("variant_of", sa.Text()))
     required: list[tuple[str, str, sa.types.TypeEngine[Any], str]] = [
         ("datasets", "by_question", sa.Boolean(), "0"),
         ("parts", "questions", sa.Integer(), "0"),

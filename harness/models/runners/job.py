@@ -1,6 +1,8 @@
 """A job describes one run of a model to a runner: its folders, its device and its limits."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.core.choices import Device
@@ -33,6 +35,7 @@ class Job:
     pixel_count: int
     """The number of pixels in all the images together."""
     resources: Resources
+    parameters: Mapping[str, object] = field(default_factory=dict)
 
     @property
     def time_limit_s(self) -> float:
@@ -49,6 +52,7 @@ class Job:
             "SALIENCY_DEVICE": self.device,
             "SALIENCY_PPD": str(self.ppd),
             "SALIENCY_ASSETS": assets,
+            "SALIENCY_PARAMETERS": json.dumps(self.parameters),
             "SALIENCY_CORES": cores,
             # Dask sets these two to 1 in its workers, which would leave a model with one core.
             "OMP_NUM_THREADS": cores,
