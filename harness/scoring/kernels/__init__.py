@@ -1,7 +1,7 @@
 """The compiled loops that the metrics are built on.
 
 numba compiles each loop to run on one thread without the GIL, so that threads can score several
-images at once. Two techniques recur:
+images at once. Only loops that take microseconds keep the GIL. Two techniques recur:
 
 - Indices are cast to unsigned integers. For a signed index, numba adds a test for a negative value,
   which counts from the end. That test slows a tight loop and can keep it from being vectorised.

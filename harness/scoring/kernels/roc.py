@@ -4,13 +4,9 @@ The arrays are short. They are compiled because a chain of small NumPy calls wou
 keep other threads from scoring.
 """
 
-import numpy as np
-from numpy.typing import NDArray
-
 from harness.core.arrays import Floats
+from harness.scoring.kernels.tally import Counts
 from harness.support.compiling import brief_kernel
-
-Counts = NDArray[np.int64]
 
 
 @brief_kernel

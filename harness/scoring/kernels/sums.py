@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.support.compiling import vector_kernel
+from harness.core.arrays import Floats
+from harness.support.compiling import brief_kernel, vector_kernel
 
 EPSILON = 2.2204e-16
 """The constant with which the MIT benchmark keeps KL finite."""
@@ -116,6 +117,21 @@ def stretched(values: NDArray[Any], low: float, scale: float) -> NDArray[np.floa
     for y in range(len(values)):
         _stretch(values[y], low, scale, out[y])
     return out
+
+
+@brief_kernel
+def as_distribution(grid: NDArray[np.float32], slope: float, offset: float) -> Floats:
+    """Return a linear function of a small grid, cut off at 0 and scaled to sum to 1."""
+    mass = np.empty(grid.shape)
+    total = 0.0
+    for y in range(grid.shape[0]):
+        for x in range(grid.shape[1]):
+            mass[y, x] = max(slope * grid[y, x] + offset, 0.0)
+            total += mass[y, x]
+    for y in range(grid.shape[0]):
+        for x in range(grid.shape[1]):
+            mass[y, x] /= total
+    return mass
 
 
 @vector_kernel

@@ -3,10 +3,6 @@
 import math
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
-from harness.core.arrays import Floats
 from harness.core.choices import ProtocolName
 from harness.core.fixations import Shape
 from harness.scoring.filters import resize
@@ -31,7 +27,7 @@ MAX_CELLS = 33_000
 )
 def emd(comparison: "Comparison") -> float:
     """Return the least cost of moving the map's mass onto the density's, in units of 32 pixels."""
-    from harness.scoring.kernels.sums import stretched
+    from harness.scoring.kernels.sums import as_distribution, stretched
     from harness.scoring.kernels.transport import earth_movers_distance
 
     saliency = comparison.saliency
@@ -41,20 +37,15 @@ def emd(comparison: "Comparison") -> float:
         cell_px *= 2
     grid = _grid(image_shape, cell_px)
 
-    slope, offset = saliency.as_distribution()
-    coarse = resize(stretched(saliency.values, saliency.low, saliency.scale), grid)
-    coarse_map = slope * coarse.astype(np.float64) + offset
+    coarse_map = resize(stretched(saliency.values, saliency.low, saliency.scale), grid)
     coarse_density = resize(comparison.truth.density, grid)
-    cost = earth_movers_distance(_normalised(coarse_map), _normalised(coarse_density))
+    # A bicubic resize overshoots, so these also cut off what is negative.
+    source = as_distribution(coarse_map, *saliency.as_distribution())
+    target = as_distribution(coarse_density, slope=1.0, offset=0.0)
+    cost = earth_movers_distance(source, target)
     return cost * (cell_px / CELL_PX)
 
 
 def _grid(image_shape: Shape, cell_px: int) -> Shape:
     height, width = image_shape
     return math.ceil(height / cell_px), math.ceil(width / cell_px)
-
-
-def _normalised(mass: NDArray[np.floating]) -> Floats:
-    """Return the grid with a sum of 1, and without the negative overshoot of a bicubic resize."""
-    positive: Floats = np.maximum(mass, 0, dtype=np.float64)
-    return positive / float(positive.sum())
