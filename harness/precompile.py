@@ -4,12 +4,14 @@ numba compiles a loop for the types that it is called with, and keeps the result
 does each kind of work once, on a tiny made-up data set.
 """
 
+import imagecodecs
 import numpy as np
 
 from harness.api import Scorer, analyse_points, score_maps
 from harness.core.bars import Bar
 from harness.core.choices import Output, ProtocolName, Reference
 from harness.core.fixations import Fixations
+from harness.readers.maps.grey_png import decode_grey_png
 from harness.scoring.negatives import SampledPool
 from harness.scoring.protocols import all_metrics
 from harness.scoring.references import score_reference
@@ -22,7 +24,7 @@ BAR = Bar("chart", "bar", base=(200, 200), tip=(200, 50), ruler=(50, 50))
 
 
 def precompile() -> None:
-    """Score each type of map and the reference rows, and analyse a bar."""
+    """Score each type of map and the reference rows, analyse a bar, and decode a PNG."""
     random = np.random.default_rng(0)
     points = random.normal(np.repeat(BAR.landmarks, 20, axis=0), PPD / 2, (2, 60, 2))
     observers = (np.arange(60) % 4).astype(str)
@@ -54,6 +56,7 @@ def precompile() -> None:
 
     _ = analyse_points(BAR, points[0], SHAPE, PPD, observers).errors_over_pairs
     map_errors(maps[0], BAR, PPD)
+    decode_grey_png(bytes(imagecodecs.png_encode(maps[0].astype(np.uint8))))
 
 
 if __name__ == "__main__":

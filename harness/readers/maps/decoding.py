@@ -2,7 +2,6 @@
 
 import io
 import math
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,10 +25,6 @@ from harness.readers.maps.planes import as_plane
 from harness.support.errors import HarnessError, some_of
 
 MAX_FILE_BYTES = 8 * MAX_PIXELS + 2**20
-# These are the signature and the header of a PNG whose pixels follow at once.
-_PNG_WITHOUT_TAGS = re.compile(
-    rb"\x89PNG\r\n\x1a\n\0\0\0\rIHDR(?P<width>.{4})(?P<height>.{4}).{13}IDAT", re.DOTALL
-)
 
 
 class Decoded(NamedTuple):
@@ -67,11 +62,12 @@ def check_shape(shape: Sequence[int]) -> None:
 
 
 def _decode_picture(path: Path) -> Decoded:
+    # This imports numba, which commands that read no map do without.
+    from harness.readers.maps.grey_png import decode_grey_png
+
     data = path.read_bytes()
-    if plain_png := _PNG_WITHOUT_TAGS.match(data):
-        # Pillow reads a header in Python, and other threads would have to wait for it.
-        check_size(int.from_bytes(plain_png["width"]) * int.from_bytes(plain_png["height"]))
-        return Decoded(imagecodecs.png_decode(data))
+    if (grey := decode_grey_png(data)) is not None:
+        return Decoded(grey)
     with Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "BMP", "PPM", "WEBP"]) as image:
         check_size(image.width * image.height)
         if image.format == "PNG":
