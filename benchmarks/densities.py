@@ -17,6 +17,7 @@ from benchmarks.scoring import WITHOUT_EMD, run_pysaliency, score_folder
 from harness import Scorer
 from harness.core.choices import Output, ProtocolName, Reference
 from harness.core.fixations import Fixations, Shape
+from harness.precompile import precompile
 from harness.readers.maps.decoding import read_map
 from harness.readers.maps.sources import maps_in_folder
 from harness.scoring.protocols import all_metrics
@@ -43,6 +44,8 @@ def reference_rows(inputs: Inputs) -> Iterator[Measurement]:
     files = inputs.catalog_set("osie")
     yield _many_observers(files.images[:20], files.ppd)
 
+    # Otherwise, the first submission might also pay for compiling.
+    precompile()
     home = inputs.scratch / "workspace"
     shutil.copytree(files.folder.with_name("workspace"), home)
     submit = ("submit", "center", "--dataset", "osie", "--runner", "process", "--home", home)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from harness.core.arrays import Floats
 from harness.scoring.filters import blur, gaussian
 from harness.scoring.kernels.bands import BandMatrix
+from harness.scoring.kernels.densities import add_interpolated_rows
 from harness.scoring.saliency import SaliencyMap
 
 LINES_PER_SIGMA = 2
@@ -25,6 +26,10 @@ class _Axis(NamedTuple):
     blur_at_lines: BandMatrix
     interpolation: BandMatrix
     """It gives every pixel its value from the lines around it."""
+    first_lines: NDArray[np.intp]
+    """The first of those lines, for each pixel."""
+    weights: NDArray[np.float32]
+    """The weights of those lines, for each pixel."""
 
 
 def blurred_map(probabilities: NDArray[np.floating], sigma_px: float) -> SaliencyMap:
@@ -49,9 +54,9 @@ def quick_blur(values: NDArray[np.floating], sigma_px: float) -> NDArray[np.floa
     rows = x.blur.across(half_blurred_rows)
     crossings = x.blur_at_lines.across(half_blurred_rows)
     columns = y.blur.down(x.blur_at_lines.across(single))
-    columns -= y.interpolation.down(crossings)
-    blurred = y.interpolation.down(rows)
-    blurred += x.interpolation.across(columns)
+    add_interpolated_rows(-crossings, y.first_lines, y.weights, columns)
+    blurred = x.interpolation.across(columns)
+    add_interpolated_rows(rows, y.first_lines, y.weights, blurred)
     return blurred
 
 
@@ -69,6 +74,8 @@ def _axis(length: int, sigma_px: float) -> _Axis:
         blur=BandMatrix(pixels - radius, taps, length, np.float32),
         blur_at_lines=BandMatrix(lines - radius, taps, length, np.float32),
         interpolation=BandMatrix(line_before, weights, len(lines), np.float32),
+        first_lines=line_before,
+        weights=weights.astype(np.float32),
     )
 
 

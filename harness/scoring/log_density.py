@@ -1,8 +1,10 @@
 """Checking a predicted density, and turning it into the map that suits each metric."""
 
 import math
+import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from harness.scoring.blurring import blurred_map
 from harness.scoring.filters import resize
 from harness.scoring.kernels import densities
 from harness.scoring.registry import Basis
-from harness.scoring.resolution import resized_probabilities, total_of
+from harness.scoring.resolution import exponentials, resized_probabilities, total_of
 from harness.scoring.saliency import RankedMap, SaliencyMap
 from harness.support.compiling import unlocked_cached_property
 from harness.support.errors import HarnessError
@@ -27,6 +29,7 @@ MOST_PLAUSIBLE_MEAN = 1 / 16
 LOWEST_SINGLE = -60
 """A log density in single precision keeps that precision if it is above this everywhere. Lower
 probabilities could underflow when they are enlarged or blurred."""
+BANDS = 4
 
 Probabilities = NDArray[np.floating]
 DensityOf = Callable[[Fixations], Probabilities]
@@ -62,8 +65,9 @@ def probabilities_of(log_density: NDArray[Any], shape: Shape) -> Probabilities:
     """
     is_single = np.can_cast(log_density.dtype, np.float32)
     precision = np.float32 if is_single and log_density.min() > LOWEST_SINGLE else np.float64
+    logs: NDArray[Any] = np.ascontiguousarray(log_density, precision)
     with np.errstate(over="ignore", invalid="ignore"):
-        probabilities: Probabilities = np.exp(log_density, dtype=precision, order="C")
+        probabilities = exponentials(logs)
         total = total_of(probabilities)
     if not abs(total - 1) <= SUM_TOLERANCE:
         if not log_density.max() < np.inf:
@@ -74,7 +78,7 @@ def probabilities_of(log_density: NDArray[Any], shape: Shape) -> Probabilities:
         )
     if log_density.shape == shape:
         return probabilities
-    return resized_probabilities(log_density.astype(precision), shape)
+    return resized_probabilities(logs, shape)
 
 
 class Density:
@@ -118,26 +122,45 @@ class MeanDensity:
         # rounding would lose the small terms, and taking the largest out would leave nothing.
         self._largest = np.zeros(self._shape)
         self._rest = np.zeros(self._shape)
-        terms = map_in_threads(lambda image: _resized(density_of(image), self._shape), images, jobs)
-        for term in terms:
-            densities.add_term(term, self._largest, self._rest)
+        # Each band of rows has a lock, so that several threads can add their densities at once.
+        # Their order changes only the sums' last bits, which ratios in single precision drop.
+        edges = np.linspace(0, self._shape[0], BANDS + 1, dtype=int)
+        bands = [(slice(*rows), threading.Lock()) for rows in pairwise(edges)]
+
+        def add(image: Fixations) -> None:
+            term = _resized(density_of(image), self._shape)
+            for rows, lock in bands:
+                with lock:
+                    densities.add_term(term[rows], self._largest[rows], self._rest[rows])
+
+        list(map_in_threads(add, images, jobs))
 
     def without(self, own: Probabilities) -> Probabilities:
         """Return the mean of the other images' densities, at the shape of this image's `own`."""
         term = _resized(own, self._shape)
-        others = densities.mean_of_others(term, self._largest, self._rest, self._others)
+        others = np.empty(self._shape)
+        densities.mean_of_others(term, self._largest, self._rest, self._others, others)
         return _resized(others, own.shape)
 
     def divide(self, own: Probabilities) -> NDArray[np.float32]:
         """Return one image's density, divided by the mean of the other images' densities."""
-        if own.shape == self._shape:
-            return densities.ratio_to_others(own, self._largest, self._rest, self._others)
-        return densities.ratio(own, self.without(own))
+        if own.shape != self._shape:
+            return _ratio(own, self.without(own))
+        ratios = np.empty(own.shape, np.float32)
+        densities.ratio_to_others(own, self._largest, self._rest, self._others, ratios)
+        return ratios
 
 
 def divider(mean: Probabilities) -> Divider:
     """Return the function that divides a density by this mean density."""
-    return lambda density: densities.ratio(density, mean)
+    return lambda density: _ratio(density, mean)
+
+
+def _ratio(density: Probabilities, mean: Probabilities) -> NDArray[np.float32]:
+    """Return one density divided by another, in single precision so that equal ratios tie."""
+    ratios = np.empty(density.shape, np.float32)
+    densities.ratio(density, mean, ratios)
+    return ratios
 
 
 def _resized(density: Probabilities, shape: Shape) -> Probabilities:

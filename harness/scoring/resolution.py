@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from harness.core.arrays import SMALLEST_PROBABILITY
 from harness.core.fixations import Shape
 from harness.scoring.filters import resize
-from harness.scoring.kernels.densities import enlarge_down
+from harness.scoring.kernels.densities import enlarge_down, exponentiate
 
 LOWEST_POSSIBLE = math.log(SMALLEST_PROBABILITY)
 """A lower log probability marks an impossible cell, as minus infinity does."""
@@ -28,9 +28,19 @@ def resized_probabilities(logs: NDArray[np.floating], shape: Shape) -> NDArray[n
     enlarge_down(columns, wide)
     enlarged = np.empty(shape, logs.dtype)
     enlarge_down(wide.T.copy(), enlarged)
-    np.exp(enlarged, out=enlarged)
-    enlarged *= 1 / total_of(enlarged)
-    return enlarged
+    probabilities = exponentials(enlarged)
+    probabilities *= 1 / total_of(probabilities)
+    return probabilities
+
+
+def exponentials(logs: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Return the exponentials of an image. In single precision, it must be above -87."""
+    out = np.empty_like(logs)
+    if logs.dtype == np.float32:
+        exponentiate(logs, out)
+    else:
+        np.exp(logs, out=out)
+    return out
 
 
 def total_of(probabilities: NDArray[np.floating]) -> float:

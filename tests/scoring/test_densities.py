@@ -1,5 +1,7 @@
 """Log densities and the reference rows."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -16,6 +18,7 @@ from harness.scoring.density import density_at
 from harness.scoring.kernels.ranks import Ranking
 from harness.scoring.protocols import choose_metrics
 from harness.scoring.references import score_reference
+from harness.scoring.resolution import exponentials
 from harness.scoring.truth import Part
 from tests.scoring import oracles
 
@@ -104,6 +107,9 @@ def test_log_densities_of_several_sizes_are_scored():
         (np.full(SHAPE, -np.inf), "log-density", "sum to 0"),
         (np.full(SHAPE, np.inf), "log-density", "NaN or plus infinity"),
         (np.full(SHAPE, np.nan), "log-density", "NaN or plus infinity"),
+        (np.full(SHAPE, np.inf, "f4"), "log-density", "NaN or plus infinity"),
+        (np.full(SHAPE, np.nan, "f4"), "log-density", "NaN or plus infinity"),
+        (np.full(SHAPE, 255, "u1"), "log-density", "sum to"),
     ],
 )
 def test_maps_and_densities_are_not_taken_for_each_other(saliency, output, message):
@@ -182,6 +188,21 @@ def test_values_at_ranks_are_those_of_a_full_sort(seed, precision, levels):
     assert (
         counted.at_most(thresholds).tolist() == ordered.searchsorted(thresholds, "right").tolist()
     )
+
+
+def test_single_precision_exponentials_are_precise_and_keep_neighbouring_values_apart():
+    logs = np.linspace(-60, 0, 100_001, dtype=np.float32)[None]
+    np.testing.assert_allclose(exponentials(logs), np.exp(logs, dtype=float), rtol=2e-7)
+    usual = logs[:, logs[0] < -4].copy()
+    assert (exponentials(np.nextafter(usual, 0)) > exponentials(usual)).all()
+
+
+def test_the_number_of_threads_changes_no_score():
+    images, random = viewed(12), np.random.default_rng(0)
+    logs = [normalised(9 * random.random(SHAPE)) for _ in images]
+    score = partial(score_maps, logs, points_of(images), sigma_px=SIGMA, output="log-density")
+    one, several = (score(metrics=["sauc"], jobs=jobs).per_image["sauc"] for jobs in (1, 6))
+    assert one.tolist() == several.tolist()
 
 
 @pytest.mark.parametrize("sigma", [0.5, 4, 70])

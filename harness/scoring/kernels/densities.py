@@ -1,15 +1,59 @@
-"""Compiled loops over the pixels of predicted densities. Each saves several of NumPy's passes."""
+"""Compiled loops over the pixels of predicted densities. Each saves several of NumPy's passes.
+
+They fill images that their callers allocate. NumPy asks the system for huge pages and numba does
+not, so numba's large arrays would cause many more page faults.
+"""
+
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.arrays import SMALLEST_PROBABILITY, Floats
-from harness.support.compiling import kernel
+from harness.support.compiling import kernel, vector_kernel
 
 Image = NDArray[np.floating]
 
 # A larger ratio would be infinite in single precision.
 LARGEST_RATIO = 1e38
+
+# The first is ln 2 to so few bits that its small multiples are exact. The second is the remainder.
+_LN_2_HEAD = np.float32(355 / 512)
+_LN_2_TAIL = np.float32(math.log(2) - 355 / 512)
+_TAYLOR_SERIES = tuple(np.float32(1 / math.factorial(power)) for power in range(7, -1, -1))
+
+
+@kernel
+def exponentiate(logs: Image, out: Image) -> None:
+    """Fill `out` with the exponentials of single-precision values above -87, faster than NumPy.
+
+    Values above 88 are taken for 88, since their exponentials could be infinite.
+    """
+    for y in range(logs.shape[0]):
+        for x in range(logs.shape[1]):
+            # exp(value) = 2**power * exp(rest), where the rest is at most ln(2) / 2 in size.
+            value = logs[y, x] if logs[y, x] < np.float32(88) else np.float32(88)
+            power = np.rint(value * np.float32(1 / math.log(2)))
+            rest = value - power * _LN_2_HEAD - power * _LN_2_TAIL
+            series = np.float32(0)
+            for coefficient in _TAYLOR_SERIES:
+                series = series * rest + coefficient
+            # A float's exponent is stored above its 23 bits of mantissa, with 127 added.
+            out[y, x] = series * np.int32(np.int32(power + np.float32(127)) << 23).view(np.float32)
+
+
+@vector_kernel
+def add_interpolated_rows(
+    rows: Image, first_rows: NDArray[np.intp], weights: Image, out: Image
+) -> None:
+    """Add to each row of `out` a weighted sum of eight rows, from its first row on."""
+    for y in range(out.shape[0]):
+        near = rows[first_rows[y] : first_rows[y] + 8]
+        a, b, c, d, e, f, g, h = weights[y]
+        for x in range(out.shape[1]):
+            upper = a * near[0, x] + b * near[1, x] + c * near[2, x] + d * near[3, x]
+            lower = e * near[4, x] + f * near[5, x] + g * near[6, x] + h * near[7, x]
+            out[y, x] += upper + lower
 
 
 @kernel
@@ -31,34 +75,28 @@ def add_term(density: Image, largest: Floats, rest: Floats) -> None:
 
 
 @kernel
-def mean_of_others(own: Image, largest: Floats, rest: Floats, others: int) -> Floats:
-    """Return the mean of such a sum's other terms than `own`, of which there are `others`."""
-    mean = np.empty(own.shape)
+def mean_of_others(own: Image, largest: Floats, rest: Floats, others: int, out: Floats) -> None:
+    """Fill `out` with the mean of such a sum's `others`, which are its terms besides `own`."""
     for y in range(own.shape[0]):
         for x in range(own.shape[1]):
-            mean[y, x] = _mean_of_others(own[y, x], largest[y, x], rest[y, x], others)
-    return mean
+            out[y, x] = _mean_of_others(own[y, x], largest[y, x], rest[y, x], others)
 
 
 @kernel
-def ratio_to_others(own: Image, largest: Floats, rest: Floats, others: int) -> NDArray[np.float32]:
-    """Return the `ratio` of a density to its `mean_of_others`, without storing that mean."""
-    ratios = np.empty(own.shape, np.float32)
+def ratio_to_others(own: Image, largest: Floats, rest: Floats, others: int, out: Image) -> None:
+    """Fill `out` with the `ratio` of a density to its `mean_of_others`, which is not stored."""
     for y in range(own.shape[0]):
         for x in range(own.shape[1]):
             mean = _mean_of_others(own[y, x], largest[y, x], rest[y, x], others)
-            ratios[y, x] = _ratio(own[y, x], mean)
-    return ratios
+            out[y, x] = _ratio(own[y, x], mean)
 
 
 @kernel
-def ratio(density: Image, mean: Image) -> NDArray[np.float32]:
-    """Return one density divided by another, in single precision so that equal ratios tie."""
-    ratios = np.empty(density.shape, np.float32)
+def ratio(density: Image, mean: Image, out: Image) -> None:
+    """Fill `out` with one density divided by another."""
     for y in range(density.shape[0]):
         for x in range(density.shape[1]):
-            ratios[y, x] = _ratio(density[y, x], mean[y, x])
-    return ratios
+            out[y, x] = _ratio(density[y, x], mean[y, x])
 
 
 @kernel

@@ -36,7 +36,8 @@ class Ranking:
         self._bits = pixels.ravel().view(f"i{pixels.itemsize}")
         self._low, self._high = self._bits_of(np.array([low, high]))
         self._shift = max(int(self._high - self._low).bit_length() - BUCKET_BITS, 0)
-        self._buckets, lowest, highest = _buckets(self._bits, self._low, self._high, self._shift)
+        self._buckets = np.empty(pixels.size, np.uint16)
+        lowest, highest = _assign(self._bits, self._low, self._high, self._shift, self._buckets)
         self._starts = _starts(self._buckets)
         self.lowest_rank = (lowest - 1) / 2
         """The mean rank of the pixels that are `low`."""
@@ -67,16 +68,15 @@ class Ranking:
 
 
 @kernel
-def _buckets(bits: NDArray[Any], low: Any, high: Any, shift: int) -> tuple[Buckets, int, int]:
-    """Return each pixel's bucket, and the numbers of pixels at `low` and at `high`."""
-    buckets = np.empty(len(bits), np.uint16)
+def _assign(bits: NDArray[Any], low: Any, high: Any, shift: int, out: Buckets) -> tuple[int, int]:
+    """Fill `out` with each pixel's bucket, and return how many pixels are `low` and `high`."""
     # The casts stop numba from widening the integers to 64 bits, which would halve the speed.
     lowest = highest = np.int32(0)
     for i in range(len(bits)):
-        buckets[i] = bits.dtype.type(bits[i] - low) >> np.uint8(shift)
+        out[i] = bits.dtype.type(bits[i] - low) >> np.uint8(shift)
         lowest = np.int32(lowest + (bits[i] == low))
         highest = np.int32(highest + (bits[i] == high))
-    return buckets, int(lowest), int(highest)
+    return int(lowest), int(highest)
 
 
 @kernel
