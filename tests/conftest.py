@@ -3,6 +3,8 @@
 import os
 import shutil
 import socket
+import subprocess
+import sys
 import threading
 from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -19,7 +21,7 @@ from harness.models.runners.docker import DockerRunner
 from harness.models.submission import load_submission
 from harness.support import retrying
 from harness.support.errors import HarnessError
-from tests.helpers import Cli, add_own_set
+from tests.helpers import Cli, add_own_set, wait_for
 from tests.servers import serving
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -40,6 +42,11 @@ def pytest_itemcollected(item):
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
     if "engine" in item.fixturenames or parameters.get("runner") == "docker":
         item.add_marker("containers")
+    if "apptainer" in item.fixturenames or parameters.get("runner") == "apptainer":
+        item.add_marker("containers")
+        item.add_marker("apptainer")
+        reason = "the runner refuses root, so .ci/test-apptainer runs this as an ordinary user"
+        item.add_marker(pytest.mark.skipif(os.getuid() == 0, reason=reason))
     if "shared" in item.fixturenames:
         item.add_marker("slow")
 
@@ -96,6 +103,34 @@ def engine(own_environment):
         missing(str(error))
     DockerRunner(load_submission("center")).prepare(Device.CPU)
     return client
+
+
+@pytest.fixture(scope="session")
+def apptainer(engine):
+    """For tests that run Apptainer. They also need Docker, which builds the images to convert."""
+    if not shutil.which("apptainer"):
+        missing("Apptainer is not installed")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A real scheduler on loopback, and a way to start its worker processes."""
+    from distributed import LocalCluster
+
+    workers = []
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as local:
+
+        def start_worker(*options):
+            command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address]
+            command += ["--host", "127.0.0.1", "--no-nanny", "--no-dashboard", *options]
+            workers.append(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+            wait_for(lambda: len(local.scheduler.workers) == len(workers))
+            return workers[-1]
+
+        yield local.scheduler_address, start_worker
+        for worker in workers:
+            worker.kill()
+            worker.wait()
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option, Typer
 from harness.cli import options
 from harness.cli.options import DEFAULT_HOME, run_options, say, say_withheld, show, with_options
 from harness.core.choices import Format
+from harness.support.errors import HarnessError
 
 if TYPE_CHECKING:
     from harness.pipeline.predicting import RunOptions
@@ -46,6 +47,45 @@ def nightly(
     else:
         show(nightly_report(outcome), style)
     if outcome.failures:
+        raise Exit(1)
+
+
+@app.command()
+def convert(
+    models: Annotated[
+        list[str] | None,
+        Argument(help="Give models' names or folders. The default is all that a nightly runs."),
+    ] = None,
+    torch: Annotated[
+        list[str] | None,
+        Option(
+            help="Give models that can use a GPU this build of torch, such as cu126. "
+            "Repeat the option for several. The default is cpu."
+        ),
+    ] = None,
+    home: options.Home = DEFAULT_HOME,
+) -> None:
+    """Build and convert models' images, for --runner apptainer on hosts without Docker.
+
+    The images and the models' assets go into HARNESS_CACHE, which those hosts must share.
+    """
+    from harness.models.runners.runner import RunnerUnavailableError
+    from harness.pipeline import converting
+    from harness.store.workspace import Workspace
+
+    workspace = Workspace(home)
+    builds = converting.torch_builds_named(torch or [])
+    failed = False
+    for model in models or converting.all_model_names(workspace):
+        try:
+            for file in converting.convert(workspace, model, builds):
+                print(file)
+        except RunnerUnavailableError:
+            raise
+        except HarnessError as error:  # One model's failure must not stop the others.
+            say(f"Failed: {model}. {error}")
+            failed = True
+    if failed:
         raise Exit(1)
 
 
@@ -122,7 +162,7 @@ def prune(
     ] = False,
     home: options.Home = DEFAULT_HOME,
 ) -> None:
-    """Delete the maps and Docker images of replaced runs."""
+    """Delete the maps and images of replaced runs."""
     from harness.pipeline import pruning
     from harness.store.writing import open_store
 
@@ -132,10 +172,7 @@ def prune(
         for name in (*pruned.maps, *pruned.image_tags):
             print(name)
     verb = "Would remove" if dry_run else "Removed"
-    say(
-        f"{verb} the maps of {len(pruned.maps):,} runs, "
-        f"and {len(pruned.image_tags):,} Docker images."
-    )
+    say(f"{verb} the maps of {len(pruned.maps):,} runs, and {len(pruned.image_tags):,} images.")
 
 
 @app.command()

@@ -89,8 +89,8 @@ def run_options(
     runner: Annotated[
         RunnerName | None,
         Option(
-            help="Run models in Docker, which is the default, or as local processes, "
-            "which are not isolated."
+            help="Run models in Docker, which is the default, in Apptainer, or as local "
+            "processes, which are not isolated."
         ),
     ] = None,
     device: Annotated[

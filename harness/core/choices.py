@@ -63,6 +63,7 @@ class RunnerName(StrEnum):
     """How a model is run: isolated in a container, or as a local process."""
 
     DOCKER = "docker"
+    APPTAINER = "apptainer"
     PROCESS = "process"
 
 

@@ -66,10 +66,7 @@ def why_not_isolating(facts: EngineFacts) -> str | None:
             fix = f"Have systemd delegate {controllers} v2 to your user"
         else:
             fix = f"Enable {controllers}"
-        return (
-            f"Docker cannot limit a container's {' or '.join(facts.missing_limits)}. "
-            f"{fix}, or use --runner apptainer."
-        )
+        return f"Docker cannot limit a container's {' or '.join(facts.missing_limits)}. {fix}."
     return None
 
 

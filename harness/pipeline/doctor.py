@@ -18,6 +18,7 @@ from harness.models.engine_checks import (
     why_not_isolating,
 )
 from harness.models.gpu import host_has_gpu, visible_gpu
+from harness.models.runners.apptainer import usable_apptainer
 from harness.models.runners.devices import why_torch_cannot_use_gpu
 from harness.store import identity
 from harness.store.datasets import current_parts
@@ -52,8 +53,10 @@ class Finding(NamedTuple):
 
 
 def examine(workspace: Workspace) -> Iterator[Finding]:
-    """Yield findings on Docker, the GPU, the optional packages, the disk and the workspace."""
-    yield from _check_docker()
+    """Yield findings on the runners, the GPU, the optional packages, the disk and the workspace."""
+    apptainer = _check_apptainer()
+    yield from _check_docker(is_needed=apptainer.state != "ok")
+    yield apptainer
     yield _check_gpu()
     yield from map(_check_package, _OPTIONAL_PACKAGES)
     yield _check_disk()
@@ -87,15 +90,27 @@ def _check_disk() -> Finding:
     return Finding("disk", "problem", f"Only {free_gb:.1f} GB are free at {cache}. {fix}")
 
 
-def _check_docker() -> Iterator[Finding]:
+def _check_apptainer() -> Finding:
+    try:
+        program = usable_apptainer()
+    except HarnessError as error:
+        return Finding("Apptainer", "absent", f"Only --runner apptainer needs it. {error}")
+    return Finding("Apptainer", "ok", f"--runner apptainer uses {program}.")
+
+
+def _check_docker(is_needed: bool) -> Iterator[Finding]:
     try:
         client = connect()
         with engine_errors():
             engine = engine_facts(client)
             base_image = find_image(client, PYTHON_IMAGE)
     except HarnessError as error:
-        fix = "Get it at docs.docker.com/engine/install. Without it, models are not isolated."
-        yield Finding("Docker", "problem", f"{error} {fix}")
+        if is_needed:
+            fix = "Get it at docs.docker.com/engine/install. Without it, models are not isolated."
+            yield Finding("Docker", "problem", f"{error} {fix}")
+        else:
+            fix = "Without it, use --runner apptainer, on images from `harness convert`."
+            yield Finding("Docker", "absent", f"{error} {fix}")
         return
     yield from _check_engine(engine)
     if base_image:

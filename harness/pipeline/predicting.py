@@ -74,9 +74,10 @@ class Predictor:
         Raises:
             RunError: If the model fails, or does not write a map for every image.
         """
-        assets = stage_assets(self.submission)
+        # This comes first, so that a host that cannot run the model downloads no assets.
         image_id = self.runner.prepare(self.device)
         base = self.runner.base()
+        assets = stage_assets(self.submission)
         files = find_images(images)
         shapes = {name: image_shape(path) for name, path in files.items()}
         log.parent.mkdir(parents=True, exist_ok=True)

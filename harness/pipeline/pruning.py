@@ -42,8 +42,11 @@ def prune(store: Store, older_than_days: float, dry_run: bool = False) -> Pruned
         return Pruned(maps=folders, image_tags=[])
     # Importing docker takes a tenth of a second.
     from harness.models.build.removing import remove_model_images
+    from harness.models.runners.converted_images import remove_converted_images
 
-    return Pruned(maps=folders, image_tags=remove_model_images(unused_images, dry_run))
+    removed = remove_model_images(unused_images, dry_run)
+    removed += remove_converted_images(unused_images, dry_run)
+    return Pruned(maps=folders, image_tags=removed)
 
 
 def remove_dataset(store: Store, name: str) -> None:

@@ -16,6 +16,8 @@ from harness.models.submission import (
 )
 from harness.pipeline.tasks import version_of
 from harness.store import entries, identity, teams
+from harness.store.settings import Settings
+from harness.store.workspace import Workspace
 from harness.store.writing import Store
 from harness.support.errors import HarnessError
 from harness.support.files import move_into_place
@@ -102,11 +104,16 @@ def claim_variant(store: Store, original: Submission, variant: Submission) -> No
 
 def registered_submission(store: Store, name: str) -> Submission:
     """Return the latest copy of a team's model, with the limits on building a team's Dockerfile."""
-    copies = store.workspace.registered / name
+    return latest_copy(store.workspace, store.settings, name)
+
+
+def latest_copy(workspace: Workspace, settings: Settings, name: str) -> Submission:
+    """Do the work of `registered_submission`, for a caller that has not opened the database."""
+    copies = workspace.registered / name
     latest = max(_copy_numbers(copies), default=1)
     submission = load_stored_submission(str(copies / str(latest)))
     rules = BuildRules(
-        network=name in store.settings.build_network,
+        network=name in settings.build_network,
         seconds=submission.manifest.resources.start_up_seconds,
         memory_gb=submission.manifest.resources.memory_gb,
     )

@@ -16,7 +16,7 @@ NOTHING_STARTS = "this engine starts nothing"
 
 
 class StandInEngine(ThreadingUnixStreamServer):
-    """Describes itself as it is told to, has one image, and notes what it is asked to do."""
+    """Describes itself as it is told to, has some images, and notes what it is asked to do."""
 
     def __init__(self, folder):
         super().__init__(f"{folder}/engine.sock", _Handler)
@@ -29,6 +29,7 @@ class StandInEngine(ThreadingUnixStreamServer):
             "PidsLimit": True,
             "CgroupVersion": "2",
         }
+        self.images = [LOCAL_IMAGE]
         self.pull_events = []
         self.posts = {}
         """The body of the last POST request to each path."""
@@ -49,7 +50,7 @@ class _Handler(BaseHTTPRequestHandler):
         }
         if self.route in answers:
             self.reply(200, answers[self.route])
-        elif LOCAL_IMAGE in self.route:
+        elif any(name in self.route for name in self.server.images):
             self.reply(200, {"Id": LOCAL_IMAGE, "Config": {}})
         else:
             self.reply(404, {"message": "No such image"})

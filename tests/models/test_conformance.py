@@ -14,6 +14,7 @@ import pytest
 
 from harness.core.choices import Device, RunnerName
 from harness.models.runners.choosing import runner_class
+from harness.models.runners.isolation import max_processes
 from harness.models.runners.job import MAX_LOG_BYTES
 from harness.models.runners.runner import RunnerUnavailableError
 from harness.models.submission import load_submission
@@ -28,6 +29,7 @@ every_runner = pytest.mark.parametrize("runner", list(RunnerName), indirect=True
 isolated_runners = pytest.mark.parametrize("runner", ISOLATED, indirect=True)
 other_runners = pytest.mark.parametrize("runner", NOT_ISOLATED, indirect=True)
 
+TOO_MANY = 2 * max_processes()
 GOOD = "return image[..., 0]"
 LIMITS = "[resources]\nmemory_gb = 0.3\nstart_up_seconds = 60"
 SHORT = "[resources]\nstart_up_seconds = 2\nseconds_per_image = 0.1"
@@ -86,7 +88,7 @@ CASES = {
 ISOLATED_CASES = {
     "runs out of memory": ("[np.ones(10**7) for _ in range(100)]", LIMITS, "out of its 0.3 GB"),
     "starts too many processes": (
-        "import subprocess; [subprocess.Popen(['sleep', '600']) for _ in range(3000)]",
+        f"import subprocess; [subprocess.Popen(['sleep', '600']) for _ in range({TOO_MANY})]",
         "",
         "Resource temporarily unavailable",
     ),
@@ -98,7 +100,7 @@ ISOLATED_CASES = {
 def runner(request):
     """The name of a runner that this machine can use. Afterwards, no container may be left."""
     name = request.param
-    engine = request.getfixturevalue("engine") if name is RunnerName.DOCKER else None
+    engine = request.getfixturevalue("engine") if name in ISOLATED else None
     try:
         runner_class(name)(load_submission("center"))
     except RunnerUnavailableError as error:
@@ -146,8 +148,10 @@ def test_a_model_gets_its_parameters_as_they_were_written(bench, runner):
 
 
 @every_runner
-def test_a_model_gets_its_settings_and_its_run_is_recorded_and_reused(bench, runner):
+def test_a_model_gets_its_settings_and_its_run_is_recorded_and_reused(bench, runner, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # Dask sets this in its workers.
     predict = """
+        assert int(os.environ['OMP_NUM_THREADS']) == len(os.sched_getaffinity(0))
         assert (self.device, self.ppd) == ('cpu', 8)
         assert (self.assets / 'weights.txt').read_text() == 'the weights'
         return image[..., 0]
@@ -190,15 +194,20 @@ def test_a_model_that_exhausts_its_container_fails_cleanly(ranked, runner, case)
     assert_fails_cleanly(ranked, runner, *ISOLATED_CASES[case])
 
 
-def assert_fails_cleanly(ranked, runner, code, manifest, message):
-    before = ranked.rows("leaderboard")
-    private = os.path.relpath(next(ranked.home.glob("private/*.npz")), ranked.home / "runs/2/maps")
-    # The case's code is an asset, so that the cases share one image and need no build each.
+def write_case(cli, code, manifest=""):
+    """A model whose `predict` has this body. That is an asset, so that the cases share images."""
+    private = os.path.relpath(next(cli.home.glob("private/*.npz")), cli.home / "runs/2/maps")
     prelude = "INPUT, OUTPUT = sys.argv[1:]\nprint('the log begins')"
     predict = "exec((self.assets / 'case.py').read_text(), globals()); return predict(image)"
     model = write_model("mine", predict, f'{manifest}\n[[assets]]\nfile = "case.py"', prelude)
     body = textwrap.indent(code, "    ")
     (model / "case.py").write_text(f"PRIVATE = {private!r}\ndef predict(image):\n{body}\n")
+    return model
+
+
+def assert_fails_cleanly(ranked, runner, code, manifest, message):
+    before = ranked.rows("leaderboard")
+    model = write_case(ranked, code, manifest)
     assert re.search(message, ranked.error(*submit(model, runner)))
     assert ranked.rows("runs")[-1]["state"] == "failed"
     assert 0 < (ranked.home / "runs/2/log.txt").stat().st_size <= MAX_LOG_BYTES
@@ -208,15 +217,15 @@ def assert_fails_cleanly(ranked, runner, code, manifest, message):
 
 @isolated_runners
 @pytest.mark.parametrize(
-    "prelude",
+    "demand",
     [
         "Path('/dev/shm/tensors').write_bytes(bytes(500 * 2**20))",
         "import subprocess; subprocess.Popen(['sleep', '600'], start_new_session=True)",
     ],
     ids=["needs 500 MB of shared memory", "leaves a child running"],
 )
-def test_a_demanding_model_succeeds(ranked, runner, prelude):
-    ranked(*submit(write_model("mine", GOOD, prelude=prelude), runner))
+def test_a_demanding_model_succeeds(ranked, runner, demand):
+    ranked(*submit(write_case(ranked, f"{demand}; {GOOD}"), runner))
     assert ranked.rows("runs")[-1].items() >= {"state": "done", "isolated": "yes"}.items()
     assert_no_files_are_left(ranked)
 

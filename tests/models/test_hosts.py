@@ -141,7 +141,7 @@ def test_a_pull_that_fails_midway_gives_its_reason(bench, stand_in):
     assert "no space left on device" in bench.error("submit", model, *SCENES)
 
 
-def test_doctor_measures_the_engines_own_disk(cli, stand_in, monkeypatch):
+def test_the_engines_own_disk_is_measured(bench, stand_in, monkeypatch):
     folder = Path(stand_in.info["DockerRootDir"])
 
     def disk_usage(path):
@@ -149,9 +149,12 @@ def test_doctor_measures_the_engines_own_disk(cli, stand_in, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(shutil, "disk_usage", disk_usage)
-        assert f"Docker's disk, problem: Only 0.5 GB are free at {folder}" in findings(cli)
+        assert f"Docker's disk, problem: Only 0.5 GB are free at {folder}" in findings(bench)
+        stand_in.images = ["/python:", "/base:"]
+        assert f"Only 0.5 GB are free at {folder}" in bench.error("submit", "edn", *SCENES)
+        assert stand_in.posts == {}
     stand_in.info["DockerRootDir"] = str(folder / "inside a virtual machine")
-    assert "cannot be measured from here" in findings(cli)
+    assert "cannot be measured from here" in findings(bench)
 
 
 def test_podman_is_not_taken_to_pass_a_gpu_through(bench, stand_in, monkeypatch):

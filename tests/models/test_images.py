@@ -5,10 +5,10 @@ import io
 import pytest
 from packaging.requirements import Requirement
 
-from harness.core.choices import Device
 from harness.models.build.base_image import PYTHON_IMAGE
 from harness.models.build.model_image import model_image
 from harness.models.build.packages import plan_layers
+from harness.models.build.torch_builds import CPU_BUILD
 from harness.models.submission import load_submission
 from tests.helpers import PROCESS, write_model
 from tests.models.indexes import write_wheel
@@ -138,7 +138,7 @@ def test_a_layer_replaces_lower_packages_and_keeps_programs_and_data(bench, engi
     index("tool", "1", ["pillow<2"], files=files)
     model = write_model("mine")
     (model / "requirements.txt").write_text("tool\n")
-    image = model_image(engine, load_submission(str(model)), Device.CPU)
+    image = model_image(engine, load_submission(str(model)), CPU_BUILD)
     script = """
         tool; cat /usr/local/share/tool/notes; echo
         python3 -c 'import importlib.metadata as m; print(m.version("pillow"))'

@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import subprocess
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -182,31 +181,10 @@ def test_pruning_keeps_what_the_leaderboards_need(bench, engine):
         bench("submit", write_model("mine", predict), "--dataset", "scenes")
     before = bench.rows("leaderboard")
     assert "of 0 runs" in bench("prune").err
-    assert "of 1 runs, and 1 Docker images" in bench("prune", "--older-than-days", 0).err
+    assert "of 1 runs, and 1 images" in bench("prune", "--older-than-days", 0).err
     assert [path.parent.name for path in bench.home.glob("runs/*/maps")] == ["2"]
     assert bench.rows("leaderboard") == before
     assert "Predicting" in bench("runs", 1).out
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    """A real scheduler on loopback, and a way to start its worker processes."""
-    from distributed import LocalCluster
-
-    workers = []
-    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as local:
-
-        def start_worker(*options):
-            command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address]
-            command += ["--host", "127.0.0.1", "--no-nanny", "--no-dashboard", *options]
-            workers.append(subprocess.Popen(command, stderr=subprocess.DEVNULL))
-            wait_for(lambda: len(local.scheduler.workers) == len(workers))
-            return workers[-1]
-
-        yield local.scheduler_address, start_worker
-        for worker in workers:
-            worker.kill()
-            worker.wait()
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_scores(bench, cluster):

@@ -9,7 +9,6 @@ from pathlib import Path
 import docker
 from filelock import FileLock
 
-from harness.core.choices import Device
 from harness.models.build.base_image import PYTHON_IMAGE, python_image
 from harness.models.build.buildkit import build_with_buildkit
 from harness.models.build.docker_build import build_image, is_executable
@@ -17,8 +16,9 @@ from harness.models.build.dockerfile import Instruction, parent_images, read_ins
 from harness.models.build.layer_image import build_layer
 from harness.models.build.packages import Layer, plan_layers
 from harness.models.build.refusals import refuse_downloads, refuse_host_access
-from harness.models.build.torch_builds import torch_build
+from harness.models.build.torch_builds import CPU_BUILD, TorchBuild
 from harness.models.engine import REPOSITORY, find_image, find_or_pull_image
+from harness.models.engine_checks import check_disk, engine_facts
 from harness.models.manifest import ASSETS_MOUNT
 from harness.models.submission import BuildRules, Submission
 from harness.support import resources
@@ -37,11 +37,11 @@ def source_image_names(submission: Submission) -> list[str]:
     return [PYTHON_IMAGE]
 
 
-def model_image(client: docker.DockerClient, submission: Submission, device: Device) -> str:
+def model_image(client: docker.DockerClient, submission: Submission, torch: TorchBuild) -> str:
     """Return the id of the submission's image, after pulling or building it if necessary.
 
     A `[container]` image is used as it is, and an author's Dockerfile is built. A `model.py` is
-    copied on top of layers of packages, in which `device` decides the build of torch.
+    copied on top of layers of packages, which hold this build of torch.
     """
     parents = [_source_image(client, name) for name in source_image_names(submission)]
     if submission.manifest.container:
@@ -49,7 +49,7 @@ def model_image(client: docker.DockerClient, submission: Submission, device: Dev
     if submission.dockerfile:
         return _dockerfile_image(client, submission, submission.dockerfile, parents)
     (parent,) = parents
-    for layer in plan_layers(submission.requirements, torch_build(device)):
+    for layer in plan_layers(submission.requirements, torch):
         parent = _layer_image(client, parent, layer)
     files = submission.code | {"Dockerfile": resources.DOCKER / "model.Dockerfile"}
     arguments = {"PARENT": parent}
@@ -112,7 +112,13 @@ def _layer_image(client: docker.DockerClient, parent: str, layer: Layer) -> str:
     inputs = digest(parent, layer.requirements, layer.torch_build.name)
     tag = f"{REPOSITORY}/{layer.name}:{short_digest(inputs)}"
     with _build_lock(tag):
-        return find_image(client, tag) or build_layer(client, parent, layer, tag)
+        if image_id := find_image(client, tag):
+            return image_id
+        if layer.name == "torch":
+            # While a layer is committed, Docker holds its packages twice.
+            needed_gb = 2 if layer.torch_build == CPU_BUILD else 12
+            check_disk(engine_facts(client), needed_gb, "the torch layer")
+        return build_layer(client, parent, layer, tag)
 
 
 def _find_or_build(

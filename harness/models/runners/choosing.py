@@ -39,8 +39,9 @@ def choose_runner(submission: Submission, name: RunnerName | None, python: Path 
     except RunnerUnavailableError as error:
         if not submission.built_in:
             raise HarnessError(
-                f"{error} If you trust {submission.name} with everything that you can read, "
-                "the private fixations included, --runner process runs it without a container."
+                f"{error} On a cluster, use --runner apptainer. If you trust {submission.name} "
+                "with everything that you can read, the private fixations included, "
+                "--runner process runs it without a container."
             ) from error
         note(f"{error} Meanwhile, {submission.name} runs as a local process, not isolated.")
     return runner_class(RunnerName.PROCESS)(submission)

@@ -15,6 +15,7 @@ from harness.core.records import RunBase
 from harness.models.build.base_image import python_image
 from harness.models.build.model_image import model_image, source_image_names
 from harness.models.build.packages import pinned_packages
+from harness.models.build.torch_builds import torch_build
 from harness.models.containers import running_container, set_deadline
 from harness.models.engine import NoEngineError, connect, engine_errors, find_image
 from harness.models.engine_checks import (
@@ -95,7 +96,7 @@ class DockerRunner(Runner):
     def prepare(self, device: Device) -> str:
         """Pull or build the model's image, and return its id."""
         with engine_errors():
-            self.image_id = model_image(self.client, self.submission, device)
+            self.image_id = model_image(self.client, self.submission, torch_build(device))
             config = self.client.images.get(self.image_id).attrs["Config"]
         self.declared_volumes = list(config.get("Volumes") or ())
         return self.image_id

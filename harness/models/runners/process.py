@@ -16,6 +16,7 @@ from harness.models.build.packages import pinned_packages, uses_torch
 from harness.models.build.virtual_environment import virtual_environment
 from harness.models.gpu import host_has_gpu
 from harness.models.runners.job import MAX_LOG_BYTES, Job, RunError
+from harness.models.runners.process_group import running_process_group
 from harness.models.runners.runner import Runner
 from harness.models.runners.watchdog import supervise
 from harness.models.submission import ENTRY_POINT, Submission
@@ -37,7 +38,9 @@ class ProcessRunner(Runner):
     def __init__(self, submission: Submission, python: Path | None = None) -> None:
         super().__init__(submission)
         if not submission.is_python:
-            raise HarnessError(f"{submission.name} has an image of its own, so it needs Docker.")
+            raise HarnessError(
+                f"{submission.name} has an image of its own, so it needs Docker or Apptainer."
+            )
         self.python: Path | None = None
         if python is not None:
             program = shutil.which(python)
@@ -77,37 +80,19 @@ class ProcessRunner(Runner):
             for name, target in self.submission.asset_links(str(job.assets)).items():
                 (code_folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (code_folder / name).symlink_to(target)
-            process = subprocess.Popen(
-                [str(self.python), "-u", ENTRY_POINT, job.images, job.output],
-                cwd=code_folder,
-                env=os.environ | job.environment(str(job.assets)),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
-            # This shell kills the model's process group as soon as its standard input closes. That
-            # happens however the harness ends, even by `kill -9`.
-            cleanup = subprocess.Popen(
-                ["sh", "-c", f"read line; kill -s KILL -- -{process.pid}"],
-                stdin=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
+            command = [str(self.python), "-u", ENTRY_POINT, str(job.images), str(job.output)]
+            environment = os.environ | job.environment(str(job.assets))
+            with running_process_group(command, code_folder, environment, log) as process:
 
-            def exit_code() -> int | None:
-                if job.log.stat().st_size > MAX_LOG_BYTES:
-                    raise RunError(
-                        f"The model was stopped: its log is over {MAX_LOG_BYTES:,} bytes. "
-                        "Make it print less."
-                    )
-                return process.poll()
+                def exit_code() -> int | None:
+                    if job.log.stat().st_size > MAX_LOG_BYTES:
+                        raise RunError(
+                            f"The model was stopped: its log is over {MAX_LOG_BYTES:,} bytes. "
+                            "Make it print less."
+                        )
+                    return process.poll()
 
-            try:
                 status = supervise(job, exit_code)
-            finally:
-                cleanup.communicate()
-                process.wait()
         if status != 0:
             raise RunError(f"The model exited with status {status}.")
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,18 +50,8 @@ def _check_output(job: Job) -> int:
     """
     byte_limit = SPARE_OUTPUT_BYTES + BYTES_PER_PIXEL * job.pixel_count
     entry_limit = SPARE_OUTPUT_FILES + 2 * job.image_count
-    entries = total_bytes = 0
-    for parent, folders, files in os.walk(job.output, onerror=_refuse_unreadable_folder):
-        depth = len(Path(parent).parts) - len(job.output.parts)
-        if depth > MAX_OUTPUT_DEPTH:
-            raise RunError(
-                f"The model was stopped: it nests folders over {MAX_OUTPUT_DEPTH} deep in its "
-                "output. Write the maps straight into the output folder."
-            )
-        entries += len(folders) + len(files)
-        for name in files:
-            with suppress(OSError):  # The model may have renamed the file since it was listed.
-                total_bytes += Path(parent, name).lstat().st_size
+    entries = 0
+    for entries, total_bytes in measure_folder(job.output, "output", MAX_OUTPUT_DEPTH):
         if total_bytes > byte_limit or entries > entry_limit:
             raise RunError(
                 f"The model was stopped: it wrote more than {byte_limit // 2**20:,} MB or "
@@ -71,6 +61,25 @@ def _check_output(job: Job) -> int:
     return entries
 
 
-def _refuse_unreadable_folder(error: OSError) -> None:
-    if isinstance(error, PermissionError):
-        raise RunError("The model was stopped: it made a folder of its output unreadable.")
+def measure_folder(folder: Path, contents: str, max_depth: int) -> Iterator[tuple[int, int]]:
+    """Yield the running totals of entries and of bytes in a folder that a model is writing to.
+
+    Raise if a part of it is unreadable or too deep to measure. The message calls it `contents`.
+    """
+
+    def refuse_unreadable(error: OSError) -> None:
+        if isinstance(error, PermissionError):
+            raise RunError(f"The model was stopped: it made a folder of its {contents} unreadable.")
+
+    entries = total_bytes = 0
+    for parent, folders, files in os.walk(folder, onerror=refuse_unreadable):
+        if len(Path(parent).parts) - len(folder.parts) > max_depth:
+            raise RunError(
+                f"The model was stopped: it nests folders over {max_depth} deep in its "
+                f"{contents}. Make it use fewer levels."
+            )
+        entries += len(folders) + len(files)
+        for name in files:
+            with suppress(OSError):  # The model may have renamed the file since it was listed.
+                total_bytes += Path(parent, name).lstat().st_size
+        yield entries, total_bytes
