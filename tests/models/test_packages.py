@@ -72,9 +72,10 @@ def torch(indexes):
     """The indexes with stand-ins for torch, whose ordinary wheels bring CUDA's libraries."""
     publish(indexes.default, "nvidia-cublas", "1")
     publish(indexes.default, "sympy", "2")
+    publish(indexes.default, "triton", "3")
     publish(indexes.default, "timm", "1", ["torch"])
     for version in ("2.7.1", "2.16.0"):
-        publish(indexes.default, "torch", version, ["nvidia-cublas", "sympy"])
+        publish(indexes.default, "torch", version, ["nvidia-cublas", "sympy", "triton"])
     for build in ("2.16.0+cpu", "2.7.1+cpu", "2.16.0+cu132", "2.7.1+cu126"):
         publish(indexes.pytorch / build.partition("+")[2], "torch", build, ["sympy"])
     publish(indexes.pytorch / "cpu", "sympy", "1")
@@ -150,6 +151,13 @@ def test_the_build_is_chosen_among_all_of_a_users_indexes(indexes, monkeypatch, 
     monkeypatch.setenv("PIP_INDEX_URL", f"{indexes.address}/default")
     monkeypatch.setenv("PIP_EXTRA_INDEX_URL", f"{indexes.address}/own")
     assert indexes.install("torch", build=build) == {"torch": expected}
+
+
+def test_triton_is_left_out_only_where_nothing_can_want_it(torch, monkeypatch):
+    monkeypatch.setenv("PIP_INDEX_URL", f"{torch.address}/default")
+    assert "triton" in torch.install("torch", build=NEWEST_CUDA)
+    assert "triton" in torch.install("triton", below={"torch": "2.16.0"})
+    assert "triton" in torch.install("torch", "triton")
 
 
 def test_pips_folders_and_constraints_are_used(indexes, monkeypatch, tmp_path):

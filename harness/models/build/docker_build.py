@@ -24,23 +24,14 @@ NO_NETWORK_HINT = (
 )
 
 
-def build_image(
-    name: str,
-    tag: str,
-    files: Mapping[str, Path],
-    links: Mapping[str, str],
-    rules: BuildRules,
-    arguments: dict[str, str],
-) -> None:
+def build_image(name: str, tag: str, files: Mapping[str, Path], rules: BuildRules) -> None:
     """Build an image and tag it, or raise a HarnessError that holds the end of the build's log.
 
     Args:
         name: The model's name, for messages.
         tag: The tag that the new image gets.
         files: The whole build context, including the Dockerfile, by each file's path in it.
-        links: The targets of the context's symbolic links, by each link's path in it.
         rules: The limits on the build.
-        arguments: The values of the Dockerfile's ARG variables.
     """
     # The build gets a connection of its own, since Docker cancels a build whose client hangs up.
     with closing(docker.from_env(timeout=CALL_TIMEOUT_S)) as client:
@@ -48,10 +39,9 @@ def build_image(
         responses = []
         client.api.hooks["response"].append(lambda response, **_: responses.append(response))
         events = client.api.build(
-            fileobj=build_context(files, links),
+            fileobj=build_context(files, links={}),
             custom_context=True,
             tag=tag,
-            buildargs=arguments,
             rm=True,
             forcerm=True,
             decode=True,

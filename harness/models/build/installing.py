@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
+from packaging.requirements import Requirement
+
 from harness.models.build.opencv import record_as_installed, with_headless_opencv
 from harness.models.build.packages import Layer, preferred_versions
 from harness.models.build.torch_builds import CPU_BUILD
@@ -57,6 +59,9 @@ def install_layer(uv: Uv, layer: Layer, below: Pins) -> Pins:
             f"The small CPU build of torch cannot be had from {source}, so the ordinary build is "
             "used. It works as well, but is gigabytes larger."
         )
+    # Triton compiles code for GPUs. It is a sixth of the ordinary build, and torch runs without it.
+    if all(Requirement(text).name in BUILT_WITH_TORCH for text in layer.requirements):
+        pins.pop("triton", None)
     return install([])
 
 

@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from harness.models.build.base_image import PYTHON_IMAGE, python_image
 from harness.models.build.buildkit import build_with_buildkit
+from harness.models.build.code_image import add_code
 from harness.models.build.docker_build import build_image, is_executable
 from harness.models.build.dockerfile import Instruction, parent_images, read_instructions
 from harness.models.build.layer_image import build_layer
@@ -51,14 +52,12 @@ def model_image(client: docker.DockerClient, submission: Submission, torch: Torc
     (parent,) = parents
     for layer in plan_layers(submission.requirements, torch):
         parent = _layer_image(client, parent, layer)
-    files = submission.code | {"Dockerfile": resources.DOCKER / "model.Dockerfile"}
-    arguments = {"PARENT": parent}
     links = submission.asset_links(ASSETS_MOUNT)
 
     def build(tag: str) -> None:
-        build_image(submission.name, tag, files, links, BuildRules(), arguments)
+        add_code(client, parent, tag, submission.code, links)
 
-    return _find_or_build(client, submission.name, files, links, [parent], build)
+    return _find_or_build(client, submission.name, submission.code, links, [parent], build)
 
 
 def _dockerfile_image(
@@ -82,7 +81,7 @@ def _dockerfile_image(
         if needing := [each for each in instructions if each.needs_buildkit]:
             build_with_buildkit(client, name, tag, files, parents, rules, needing)
         else:
-            build_image(name, tag, files, {}, rules, {})
+            build_image(name, tag, files, rules)
 
     return _find_or_build(client, name, files, {}, parents, build)
 
