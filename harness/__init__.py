@@ -11,6 +11,7 @@ from harness.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from harness.api import Scorer, analyse_points, score_map, score_maps
+    from harness.chart_api import Look, look, predict
     from harness.core.bars import Bar
     from harness.scoring.scores import Scores
     from harness.stats.summary import Summary
@@ -24,6 +25,7 @@ __all__ = [
     "Bar",
     "BarAnalysis",
     "HarnessError",
+    "Look",
     "Scorer",
     "Scores",
     "Summary",
@@ -31,7 +33,9 @@ __all__ = [
     "bars_from_matplotlib",
     "edge_errors",
     "expected_errors",
+    "look",
     "map_errors",
+    "predict",
     "score_map",
     "score_maps",
     "shortest_bar",
@@ -40,6 +44,7 @@ __all__ = [
 # A name is imported on first use, so that `import harness` and `harness --help` are quick.
 _NAMES_BY_MODULE = {
     "api": ("Scorer", "analyse_points", "score_map", "score_maps"),
+    "chart_api": ("Look", "look", "predict"),
     "scoring.scores": ("Scores",),
     "stats.summary": ("Summary",),
     "triangles.analysis": ("BarAnalysis",),

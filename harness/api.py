@@ -7,14 +7,13 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from harness.core.bars import Bar
-from harness.core.choices import Output, ProtocolName
+from harness.core.choices import Output, ProtocolName, as_choice
 from harness.core.fixations import Shape
 from harness.readers.arrays import as_array, as_fixations, drop_off_image, is_points
 from harness.readers.maps.planes import as_plane
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
     from harness.triangles.analysis import BarAnalysis
 
 Item = TypeVar("Item")
-Choice = TypeVar("Choice", bound=StrEnum)
 PerImage = Mapping[str, Item] | Sequence[Item] | NDArray[Any]
 """This holds one item for each image: by name in a mapping, or by position in a list or batch."""
 ProtocolArgument = Literal["mit", "tuebingen"] | ProtocolName
@@ -112,8 +110,8 @@ class Scorer:
                 has other proportions than its image. It is also raised for an unknown image,
                 protocol, output or metric, and for `ig` on maps that are not log densities.
         """
-        protocol = _as_choice(ProtocolName, protocol, "protocol")
-        output = _as_choice(Output, output, "output")
+        protocol = as_choice(ProtocolName, protocol, "protocol")
+        output = as_choice(Output, output, "output")
         chosen_metrics = choose_metrics(protocol, output, metrics)
         names = self._names if images is None else self._names_of(images)
         if images is not None and output is Output.LOG_DENSITY:
@@ -354,11 +352,3 @@ def _for_minibatch(metrics: Sequence[Metric], are_named: bool) -> list[Metric]:
 def _require_for_each_image(images: Iterable[str], items: Mapping[str, Any], noun: str) -> None:
     if missing := [image for image in images if image not in items]:
         raise HarnessError(f"These images have fixations but no {noun}: {some_of(missing)}.")
-
-
-def _as_choice(choices: type[Choice], value: str, argument: str) -> Choice:
-    try:
-        return choices(value)
-    except ValueError:
-        valid = " or ".join(repr(choice.value) for choice in choices)
-        raise HarnessError(f"There is no {argument} {value!r}. Use {valid}.") from None

@@ -106,7 +106,7 @@ def submit(
 def predict(
     run: "RunOptions",
     model: Model,
-    images: options.Stimuli,
+    images: Annotated[Path, Option(help="A folder of images, or one image.")],
     out: Annotated[
         Path, Option(help="The folder for the maps, or a .zip file for the MIT/Tübingen benchmark.")
     ],
@@ -127,6 +127,11 @@ def predict(
         Predictor(submission, run), images, out, ppd or 35, rotation, question=question
     )
     say(f"Wrote the maps to {out}, after {provenance.seconds:.1f} s on {provenance.device}.")
+    if submission.manifest.output is Output.LOG_DENSITY:
+        say(
+            "Each holds the natural logarithm of every pixel's probability of a fixation. For a "
+            "picture of it, use `harness look`."
+        )
 
 
 @app.command()

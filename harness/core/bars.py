@@ -1,7 +1,9 @@
 """Describes a bar of a bar chart by the three points that people look at to read its value."""
 
 import math
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -75,3 +77,14 @@ class Bar:
     def in_units(self, pixels: float) -> float:
         """Return a length in pixels in the data's units, or NaN if `units_per_px` is not set."""
         return pixels * self.units_per_px if self.units_per_px else math.nan
+
+
+def with_distinct_names(bars: Iterable[Bar]) -> list[Bar]:
+    """Return the bars with a number after each name that an earlier bar has, as in "north (2)"."""
+    uses: Counter[str] = Counter()
+    renamed = []
+    for bar in bars:
+        uses[bar.name] += 1
+        number = uses[bar.name]
+        renamed.append(replace(bar, name=f"{bar.name} ({number})") if number > 1 else bar)
+    return renamed

@@ -4,6 +4,11 @@ This module imports nothing slow, because `harness --help` needs it.
 """
 
 from enum import StrEnum
+from typing import TypeVar
+
+from harness.support.errors import HarnessError
+
+Choice = TypeVar("Choice", bound=StrEnum)
 
 
 class Domain(StrEnum):
@@ -112,3 +117,12 @@ class Layout(StrEnum):
     SALICON = "salicon"
     STOCKCHART = "stockchart"
     TASKVIS = "taskvis"
+
+
+def as_choice(choices: type[Choice], value: str, argument: str) -> Choice:
+    """Return the choice that a function's argument names, or raise with the valid ones."""
+    try:
+        return choices(value)
+    except ValueError:
+        valid = " or ".join(repr(choice.value) for choice in choices)
+        raise HarnessError(f"There is no {argument} {value!r}. Use {valid}.") from None

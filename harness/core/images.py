@@ -89,11 +89,15 @@ def _is_image(path: Path) -> bool:
 
 
 def find_images(folder: Path) -> dict[str, Path]:
-    """Return the image files in a folder, sorted and keyed by their names without extension."""
-    if not folder.is_dir():
+    """Return the image files in a folder, sorted and keyed by their names without extension.
+
+    One image file stands for a folder that has only that.
+    """
+    is_one_image = folder.is_file() and _is_image(folder)
+    if not is_one_image and not folder.is_dir():
         raise HarnessError(f"{folder} is not a folder.")
     images: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
+    for path in [folder] if is_one_image else sorted(folder.iterdir()):
         if _is_image(path):
             name = normalised_name(path.stem).replace("/", "_")
             if name in images:
@@ -115,7 +119,7 @@ def read_rgb(path: Path, rotation: Rotation | None = None) -> Image.Image:
     """Return an image as viewers saw it, in 8-bit RGB and without any tag or colour profile."""
     with _opened(path) as image:
         orientation = _turn_needed(image, rotation)
-        return Image.fromarray(rotated(np.asarray(_as_rgb(image)), orientation))
+        return Image.fromarray(rotated(np.asarray(as_rgb(image)), orientation))
 
 
 def picture_digest(image: Image.Image) -> str:
@@ -160,7 +164,8 @@ def _turn_needed(image: ImageFile, rotation: Rotation | None) -> int:
     return UPRIGHT if seen == tagged else inverse(tagged)
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
+def as_rgb(image: Image.Image) -> Image.Image:
+    """Return an image in 8-bit RGB, on white wherever it is transparent."""
     if image.mode.startswith("I"):  # `convert` would clip 16-bit values instead of scaling them.
         scaled = np.rint(np.asarray(image) / 257)
         image = Image.fromarray(scaled.clip(0, 255).astype(np.uint8))

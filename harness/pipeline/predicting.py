@@ -16,6 +16,7 @@ from harness.models.assets import stage_assets
 from harness.models.runners.choosing import choose_runner
 from harness.models.runners.devices import choose_device
 from harness.models.runners.job import Job, RunError
+from harness.models.runners.resident import ResidentRunner
 from harness.models.submission import Submission
 from harness.readers.maps.sources import maps_in_folder
 from harness.support import resources
@@ -38,6 +39,8 @@ class RunOptions:
     runner: RunnerName | None = None
     device: Device = Device.AUTO
     python: Path | None = None
+    keep_loaded: bool = False
+    """Whether the model runs as a local process that stays alive between predictions."""
 
 
 class Predictor:
@@ -45,7 +48,11 @@ class Predictor:
 
     def __init__(self, submission: Submission, options: RunOptions) -> None:
         self.submission = submission
-        self.runner = choose_runner(submission, options.runner, options.python)
+        self.runner = (
+            ResidentRunner(submission, options.python)
+            if options.keep_loaded
+            else choose_runner(submission, options.runner, options.python)
+        )
         self.device_was_chosen = options.device is not Device.AUTO
         self.device = choose_device(options.device, submission.manifest, self.runner)
 
@@ -160,7 +167,7 @@ def predict_folder(
         staged, maps = scratch / "images", scratch / "maps"
         list(track(stage_images(files, staged, rotation), "Reading the images", len(files)))
         share_with_containers(staged)
-        label = f"{len(files):,} images"
+        label = "1 image" if len(files) == 1 else f"{len(files):,} images"
         provenance = predictor.predict(
             staged,
             ppd,

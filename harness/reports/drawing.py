@@ -44,10 +44,15 @@ def draw_landmarks(axes: Axes, bar: Bar) -> None:
     axes.plot(x, y, "-o", color="black", linewidth=1, markerfacecolor="white", markersize=5)
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    """Save a figure in the format that the file's extension names, and make its folder."""
+def check_figure_path(path: Path) -> None:
+    """Raise unless the file's extension names a format in which a figure can be saved."""
     if path.suffix.lower() not in FORMATS:
         raise HarnessError(f"A figure's file must end in {', '.join(FORMATS)}.")
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """Save a figure in the format that the file's extension names, and make its folder."""
+    check_figure_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     # Many publishers refuse the Type 3 fonts that matplotlib puts into a PDF by default.
     with rc_context({"pdf.fonttype": 42}):

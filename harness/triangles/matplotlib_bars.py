@@ -4,18 +4,20 @@ matplotlib's display coordinates are pixels from the bottom left of the figure, 
 dpi. `value_axis` is the index of the coordinate along which the bars grow: 0 for x and 1 for y.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from harness.core.arrays import Floats
-from harness.core.bars import Bar
+from harness.core.bars import Bar, with_distinct_names
 from harness.support.errors import HarnessError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.container import BarContainer
+    from matplotlib.figure import Figure
 
 
 class _DrawnBar(NamedTuple):
@@ -24,42 +26,75 @@ class _DrawnBar(NamedTuple):
     index_in_series: int
     landmarks: list[list[float]]
     value: float
+    category: float
+    """The data coordinate of its centre, along the axis of categories."""
 
 
-def bars_from_matplotlib(axes: "Axes", image: str = "chart", dpi: float | None = None) -> list[Bar]:
+def bars_from_matplotlib(
+    axes: "Axes | Figure", image: str = "chart", dpi: float | None = None
+) -> list[Bar]:
     """Find the landmarks of every visible bar of a matplotlib chart.
 
     The bars may be vertical, horizontal, stacked or negative. Their landmarks are pixels of the
     image that `savefig(dpi=dpi)` writes without `bbox_inches="tight"`, which would crop it.
 
     Args:
-        axes: The axes on which `bar` or `barh` drew.
+        axes: The axes on which `bar` or `barh` drew, or a whole figure.
         image: The name of the image, which each bar gets as its `image`.
         dpi: The resolution at which the figure will be saved. The default is the figure's own.
 
     Returns:
-        The bars, named SERIES/INDEX: "0/2" is the third bar of the first call of `bar` or `barh`.
-        They have `units_per_px` only if their scale is linear.
+        The bars. Those of axes are named SERIES/INDEX: "0/2" is the third bar of the first call of
+        `bar` or `barh`. Those of a figure are named by their labels, as in "north, 2024". They
+        have `units_per_px` only if their scale is linear.
 
     Raises:
         HarnessError: The axes have no bars.
     """
-    from matplotlib.container import BarContainer
+    from matplotlib.figure import Figure
 
-    all_series = [series for series in axes.containers if isinstance(series, BarContainer)]
-    if not all_series:
-        raise HarnessError("These axes have no bars. Draw some with `bar` or `barh` first.")
     figure = axes.get_figure(root=True)
     assert figure is not None
     # The layout and the axes' limits are not final until the figure has been drawn.
     figure.draw_without_rendering()
     zoom = (dpi or figure.dpi) / figure.dpi
-    height = float(figure.bbox.height)
+    if isinstance(axes, Figure):
+        panels, bars = axes.axes, labelled_bars(axes, image, zoom)
+    else:
+        panels, bars = [axes], [bar for bar, _ in _bars_on(axes, image, zoom)]
+    if not any(map(_bar_series, panels)):
+        raise HarnessError("These axes have no bars. Draw some with `bar` or `barh` first.")
+    return bars
 
+
+def labelled_bars(figure: "Figure", image: str, zoom: float = 1) -> list[Bar]:
+    """Return the bars of a figure that has been drawn, each named by what the chart calls it."""
+    panels = [axes for axes in figure.axes if axes.name == "rectilinear" and _bar_series(axes)]
     bars = []
-    for series_index, series in enumerate(all_series):
+    for axes in panels:
+        panel_title = axes.get_title() or axes.get_title("left") if len(panels) > 1 else ""
+        for bar, label in _bars_on(axes, image, zoom):
+            bars.append(replace(bar, name=f"{panel_title}: {label}" if panel_title else label))
+    return with_distinct_names(bars)
+
+
+def _bar_series(axes: "Axes") -> list["BarContainer"]:
+    from matplotlib.container import BarContainer
+
+    return [series for series in axes.containers if isinstance(series, BarContainer)]
+
+
+def _bars_on(axes: "Axes", image: str, zoom: float) -> Iterator[tuple[Bar, str]]:
+    """Yield each visible bar under the name SERIES/INDEX, with its label."""
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    height = float(figure.bbox.height)
+    for series_index, series in enumerate(_bar_series(axes)):
         value_axis = 0 if series.orientation == "horizontal" else 1
         units_per_px = _units_per_px(axes, value_axis, zoom)
+        category_of = _category_labels(axes, 1 - value_axis)
+        # matplotlib begins a label with an underscore if the user gave none.
+        series_label = "" if (series.get_label() or "_").startswith("_") else series.get_label()
         for drawn in _visible_bars(axes, series, value_axis):
             base, tip, ruler = ((x * zoom, (height - y) * zoom) for x, y in drawn.landmarks)
             bar = Bar(
@@ -71,8 +106,23 @@ def bars_from_matplotlib(axes: "Axes", image: str = "chart", dpi: float | None =
                 units_per_px=units_per_px,
                 value=drawn.value,
             )
-            bars.append(bar)
-    return bars
+            labels = dict.fromkeys(filter(None, [category_of(drawn.category), series_label]))
+            yield bar, ", ".join(labels) or bar.name
+
+
+def _category_labels(axes: "Axes", category_axis: int) -> Callable[[float], str]:
+    """Return the function that gives the label of a bar at a place on the axis of categories."""
+    from matplotlib.ticker import ScalarFormatter
+
+    axis = (axes.xaxis, axes.yaxis)[category_axis]
+    formatter = axis.get_major_formatter()
+    places = np.asarray(axis.get_majorticklocs())
+    if not len(places):
+        return lambda place: ""
+    if isinstance(formatter, ScalarFormatter):
+        return lambda place: f"{place:g}"
+    labels = formatter.format_ticks(places.tolist())
+    return lambda place: labels[np.abs(places - place).argmin()]
 
 
 def _visible_bars(axes: "Axes", series: "BarContainer", value_axis: int) -> Iterator[_DrawnBar]:
@@ -96,7 +146,12 @@ def _visible_bars(axes: "Axes", series: "BarContainer", value_axis: int) -> Iter
             ruler = tip.copy()
             ruler[category_axis] = rulers[np.abs(rulers - position).argmin()]
             landmarks = np.array([base, tip, ruler]).tolist()
-            yield _DrawnBar(index_in_series=index, landmarks=landmarks, value=float(value))
+            yield _DrawnBar(
+                index_in_series=index,
+                landmarks=landmarks,
+                value=float(value),
+                category=float(centre[category_axis]),
+            )
 
 
 def _value_limits(axes: "Axes", value_axis: int) -> list[float]:

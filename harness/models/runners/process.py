@@ -71,15 +71,19 @@ class ProcessRunner(Runner):
         if self.python is None:
             self.python = virtual_environment(self.submission, device)
 
+    def copy_code(self, folder: Path, job: Job) -> None:
+        """Fill the folder that the model runs in with its code, and with links to its assets."""
+        for name, path in self.submission.code.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, folder / name)
+        for name, target in self.submission.asset_links(str(job.assets)).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).symlink_to(target)
+
     def run(self, job: Job) -> None:
         """Run the entry point in a temporary copy of the model's code."""
         with lease(resources.cache("scratch")) as code_folder, job.log.open("wb") as log:
-            for name, path in self.submission.code.items():
-                (code_folder / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(path, code_folder / name)
-            for name, target in self.submission.asset_links(str(job.assets)).items():
-                (code_folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (code_folder / name).symlink_to(target)
+            self.copy_code(code_folder, job)
             command = [str(self.python), "-u", ENTRY_POINT, str(job.images), str(job.output)]
             environment = os.environ | job.environment(str(job.assets))
             with running_process_group(command, code_folder, environment, log) as process:
