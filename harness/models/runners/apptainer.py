@@ -15,6 +15,7 @@ from harness.core.choices import Device
 from harness.core.records import RunBase
 from harness.models.build.torch_builds import torch_build
 from harness.models.gpu import gpu_id, host_has_gpu
+from harness.models.process_group import running_process_group
 from harness.models.runners.converted_images import (
     ConvertedImage,
     conversion_command,
@@ -26,7 +27,6 @@ from harness.models.runners.docker import DockerRunner
 from harness.models.runners.host_limits import check_memory, check_scratch, limiting_prefix
 from harness.models.runners.isolation import container_environment, container_settings
 from harness.models.runners.job import MAX_LOG_BYTES, Job, RunError
-from harness.models.runners.process_group import running_process_group
 from harness.models.runners.runner import Runner, RunnerUnavailableError
 from harness.models.runners.watchdog import supervise
 from harness.models.submission import Submission

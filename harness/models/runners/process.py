@@ -15,8 +15,8 @@ from harness.models.build.opencv import own_opencv_is_broken
 from harness.models.build.packages import pinned_packages, uses_torch
 from harness.models.build.virtual_environment import virtual_environment
 from harness.models.gpu import host_has_gpu
+from harness.models.process_group import running_process_group
 from harness.models.runners.job import MAX_LOG_BYTES, Job, RunError
-from harness.models.runners.process_group import running_process_group
 from harness.models.runners.runner import Runner
 from harness.models.runners.watchdog import supervise
 from harness.models.submission import ENTRY_POINT, Submission
