@@ -15,7 +15,7 @@ def running_process_group(
     log: IO[bytes],
     stdin: IO[bytes] | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Start a command in `folder`, yield its process, and then kill its whole process group."""
+    """Start a command in `folder`, yield its process, and then kill its group and session."""
     process = subprocess.Popen(
         command,
         cwd=folder,
@@ -26,9 +26,10 @@ def running_process_group(
         start_new_session=True,
     )
     # This shell kills the group as soon as its standard input closes. That happens however the
-    # harness ends, even by `kill -9`.
+    # harness ends, even by `kill -9`. It then kills the other groups of the same session, such as
+    # that of the program with which Apptainer mounts an image.
     cleanup = subprocess.Popen(
-        ["sh", "-c", f"read line; kill -s KILL -- -{process.pid}"],
+        ["sh", "-c", 'read line; kill -s KILL -- "-$0"; pkill -KILL -s "$0"', str(process.pid)],
         stdin=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
