@@ -1,6 +1,7 @@
 """A model gets the right wheels from the right index. Every index here is on the loopback."""
 
 import os
+import shutil
 import socket
 import ssl
 import subprocess
@@ -19,11 +20,13 @@ import pytest
 from harness.models.build import uv as uv_module
 from harness.models.build.index_settings import read_index_settings
 from harness.models.build.installing import install_layer
-from harness.models.build.opencv import own_opencv_is_broken
 from harness.models.build.packages import Layer
 from harness.models.build.torch_builds import CPU_BUILD, CUDA_BUILDS
 from harness.models.build.uv import Uv
+from harness.models.runners.process import ProcessRunner
+from harness.models.submission import load_submission
 from harness.support.errors import HarnessError
+from tests.helpers import write_model
 from tests.models.indexes import publish, write_wheel
 
 NEWEST_CUDA, _, OLDEST_CUDA = CUDA_BUILDS
@@ -252,13 +255,31 @@ def test_one_headless_opencv_takes_the_place_of_the_others(indexes, requirements
     assert {text.partition("=")[0] for text in requirements} <= installed.keys()
 
 
-@pytest.mark.parametrize(("code", "broken"), [("", False), ("raise ImportError('libxcb')", True)])
-def test_the_harnesss_own_desktop_opencv_is_tried(tmp_path, monkeypatch, code, broken):
-    (tmp_path / "opencv_python-5.dist-info").mkdir()
-    (tmp_path / "cv2.py").write_text(code)
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    assert own_opencv_is_broken() == broken
+@pytest.mark.parametrize(
+    ("requirement", "opencv_loads", "expected"),
+    [
+        ("opencv-python", True, True),
+        ("opencv-python", False, False),
+        ("ocr", False, False),
+        ("viewer[video]", False, False),
+        ("viewer", False, True),
+        ("torch", False, True),
+    ],
+)
+def test_the_harnesss_own_python_is_used_unless_its_opencv_is_needed_and_broken(
+    cli, tmp_path, monkeypatch, requirement, opencv_loads, expected
+):
+    write_wheel(tmp_path, "opencv-python", "5", files={"cv2.py": f"assert {opencv_loads}"})
+    write_wheel(tmp_path, "ocr", "1", ["opencv_python"])
+    write_wheel(tmp_path, "viewer", "1", ["ocr; extra == 'video'"])
+    for wheel in tmp_path.glob("*.whl"):
+        shutil.unpack_archive(wheel, tmp_path / "installed", "zip")
+    monkeypatch.syspath_prepend(tmp_path / "installed")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "installed"))
+    model = write_model("mine")
+    (model / "requirements.txt").write_text(requirement)
+    runner = ProcessRunner(load_submission(str(model)))
+    assert (runner.python == Path(sys.executable)) == expected
 
 
 @pytest.fixture

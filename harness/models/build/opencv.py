@@ -6,8 +6,12 @@ The headless ones are built from the same code, with the same versions, but cann
 
 import subprocess
 import sys
+from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from harness.models.build.uv import Pins
 
@@ -31,9 +35,11 @@ def with_headless_opencv(pins: Pins) -> Pins:
     return result
 
 
-def own_opencv_is_broken() -> bool:
-    """Return whether the harness's own Python has a desktop OpenCV that it cannot import."""
+def needs_broken_opencv(requirements: Iterable[Requirement]) -> bool:
+    """Return whether these need OpenCV, and our own Python has a desktop one that does not load."""
     if not any(list(metadata.distributions(name=name)) for name in HEADLESS_NAMES):
+        return False
+    if _with_dependencies(requirements).isdisjoint([*HEADLESS_NAMES, *HEADLESS_NAMES.values()]):
         return False
     probe = subprocess.run([sys.executable, "-c", "import cv2"], capture_output=True, check=False)
     return probe.returncode != 0
@@ -44,3 +50,22 @@ def record_as_installed(site_packages: Path, name: str, version: str) -> None:
     folder = site_packages / f"{name.replace('-', '_')}-{version}.dist-info"
     folder.mkdir(exist_ok=True)
     (folder / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+
+
+def _with_dependencies(requirements: Iterable[Requirement]) -> set[str]:
+    """Return the names of these packages and of all that they need, as our Python has them."""
+    names: set[str] = set()
+    waiting = list(requirements)
+    while waiting:
+        requirement = waiting.pop()
+        name = canonicalize_name(requirement.name)
+        if name in names:
+            continue
+        names.add(name)
+        extras = requirement.extras or {""}
+        for package in metadata.distributions(name=name):
+            for needed in map(Requirement, package.requires or ()):
+                marker = needed.marker
+                if not marker or any(marker.evaluate({"extra": extra}) for extra in extras):
+                    waiting.append(needed)
+    return names

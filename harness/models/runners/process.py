@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 
 from harness.core.choices import Device
 from harness.core.records import RunBase
-from harness.models.build.opencv import own_opencv_is_broken
+from harness.models.build.opencv import needs_broken_opencv
 from harness.models.build.packages import pinned_packages, uses_torch
 from harness.models.build.virtual_environment import virtual_environment
 from harness.models.gpu import host_has_gpu
@@ -103,9 +103,7 @@ class ProcessRunner(Runner):
 
 def _own_python_meets(requirements: tuple[Requirement, ...]) -> bool:
     """Return whether the harness's own Python can run a model with these requirements."""
-    if not requirements:
-        return True
-    return all(map(_is_installed, requirements)) and not own_opencv_is_broken()
+    return all(map(_is_installed, requirements)) and not needs_broken_opencv(requirements)
 
 
 def _is_installed(requirement: Requirement) -> bool:
