@@ -38,7 +38,7 @@ CPU_TRIALS = {
     "bms": CpuTrial(image_count=200, original_s=0.25, target_s=0.25 / 3),
     "itti": CpuTrial(image_count=200, original_s=0.35, target_s=0.35 / 5),
     "gbvs": CpuTrial(image_count=200, original_s=0.78, target_s=0.78 / 5),
-    "dvs": CpuTrial(image_count=20),
+    "dvs": CpuTrial(image_count=40, target_s=0.3),
     "fovea": CpuTrial(image_count=40, target_s=1),
 }
 GPU_TARGET_IMAGES_PER_S = {"edn": 100, "fovea": 200}

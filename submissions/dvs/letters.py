@@ -1,12 +1,13 @@
 """This module finds the regions of an image that are shaped like letters."""
 
-import math
+import threading
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
 import numpy as np
+from letter_shape import has_letter_shape
 from numpy.typing import NDArray
-from skimage.morphology import skeletonize
 from toolbox import round_half_up
 
 Pixels = NDArray[Any]
@@ -17,10 +18,23 @@ Boxes = NDArray[np.intp]
 
 MAX_WIDTH_TO_HEIGHT = 3
 MIN_BOX_FILL, MAX_BOX_FILL = 0.2, 0.9
-MAX_ECCENTRICITY = 0.995
 MIN_HULL_FILL = 0.3
-MAX_HOLES = 5
-MAX_STROKE_VARIATION = 0.3  # This is the stroke width's standard deviation over its mean.
+# A detector holds 60 bytes for each pixel of the largest image that it has seen.
+MAX_PIXELS_OF_KEPT_DETECTOR = 2_000_000
+
+
+def _new_detector() -> cv2.MSER:
+    return cv2.MSER.create(delta=3, max_variation=0.25, min_diversity=0.2)
+
+
+class _Kept(threading.local):
+    """Each thread keeps a detector, because a new one has to ask the system for its buffers."""
+
+    def __init__(self) -> None:
+        self.detector = _new_detector()
+
+
+_KEPT = _Kept()
 
 
 def letter_boxes(grey: Pixels, zoom: float) -> Boxes:
@@ -29,19 +43,15 @@ def letter_boxes(grey: Pixels, zoom: float) -> Boxes:
     The candidates are maximally stable extremal regions. `zoom` is the factor by which the image
     has been resized, and scales the limits on their area.
     """
-    detector = cv2.MSER.create(
-        delta=3,
-        min_area=round_half_up(20 * zoom),
-        max_area=round_half_up(8000 * zoom),
-        max_variation=0.25,
-        min_diversity=0.2,
-    )
-    regions, bounds = detector.detectRegions(grey)
-    letters = [box for points, box in zip(regions, bounds, strict=True) if _is_letter(points, box)]
-    left, top, width, height = np.array(letters).reshape(-1, 4).T
+    detector = _KEPT.detector if grey.size <= MAX_PIXELS_OF_KEPT_DETECTOR else _new_detector()
+    detector.setMinArea(round_half_up(20 * zoom))
+    detector.setMaxArea(round_half_up(8000 * zoom))
+    regions, found_bounds = detector.detectRegions(grey)
+    bounds = np.array(found_bounds, np.intp).reshape(-1, 4)
+    left, top, width, height = bounds[_letters_among(regions, bounds)].T
     top, bottom = _widen(top, height, grey.shape[0])
     left, right = _widen(left, width, grey.shape[1])
-    return np.array([top, bottom, left, right]).T
+    return np.column_stack([top, bottom, left, right])
 
 
 def _widen(start: Indices, length: Indices, image_side: int) -> tuple[Indices, Indices]:
@@ -56,53 +66,27 @@ def _widen(start: Indices, length: Indices, image_side: int) -> tuple[Indices, I
     return new_start.astype(np.intp), new_end.astype(np.intp)
 
 
-def _is_letter(points: Any, box: Any) -> bool:
-    """Return whether a region, given as rows of x and y and their bounds, could be a letter.
+def _letters_among(regions: Sequence[Any], bounds: Indices) -> list[int]:
+    """Return the indices of the regions that could be letters. The cheapest tests come first.
 
-    The cheapest tests come first.
+    A region is rows of x and y. Its row of `bounds` has its left, top, width and height.
     """
-    left, top, width, height = map(int, box)
-    area = len(points)
-    if width > MAX_WIDTH_TO_HEIGHT * height:
-        return False
-    if not MIN_BOX_FILL <= area / (width * height) <= MAX_BOX_FILL:
-        return False
+    _, _, width, height = bounds.T
+    box_fill = np.array([len(points) for points in regions]) / (width * height)
+    has_letter_box = (box_fill >= MIN_BOX_FILL) & (box_fill <= MAX_BOX_FILL)
+    has_letter_box &= width <= MAX_WIDTH_TO_HEIGHT * height
+    candidates = np.flatnonzero(has_letter_box)
+    return [
+        index
+        for index, box in zip(candidates.tolist(), bounds[candidates].tolist(), strict=True)
+        if has_letter_shape(regions[index], *box)
+        # The convex hull lies within the box, so a region fills at least as much of it.
+        and (box_fill[index] >= MIN_HULL_FILL or _hull_fill(regions[index]) >= MIN_HULL_FILL)
+    ]
 
-    mask = np.zeros((height + 2, width + 2), np.uint8)
-    mask[points[:, 1] - (top - 1), points[:, 0] - (left - 1)] = 1
-    if _squared_eccentricity(mask, area) > MAX_ECCENTRICITY**2:
-        return False
 
-    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    holes = len(outlines) - 1
-    if holes > MAX_HOLES:
-        return False
-    hull = cv2.convexHull(np.concatenate(outlines))
+def _hull_fill(points: Any) -> float:
+    """Return the share of its convex hull that a region fills."""
+    hull = cv2.convexHull(points)
     # The hull runs through the pixels' centres, so a margin of half a pixel is added to its area.
-    hull_area = cv2.contourArea(hull) + cv2.arcLength(hull, closed=True) / 2 + 1
-    if area < MIN_HULL_FILL * hull_area:
-        return False
-    return _has_even_strokes(mask)
-
-
-def _squared_eccentricity(mask: Pixels, area: int) -> float:
-    """Return the squared eccentricity of the ellipse that has the region's second moments."""
-    moments = cv2.moments(mask, binaryImage=True)
-    # A pixel is a unit square, which has a variance of 1/12 along each axis.
-    variance_x = moments["mu20"] / area + 1 / 12
-    variance_y = moments["mu02"] / area + 1 / 12
-    covariance = moments["mu11"] / area
-    eigenvalue_gap = math.hypot(variance_x - variance_y, 2 * covariance)
-    return 2 * eigenvalue_gap / (variance_x + variance_y + eigenvalue_gap)
-
-
-def _has_even_strokes(mask: Pixels) -> bool:
-    """Return whether the region's width varies little along its skeleton."""
-    distance_to_outside = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    half_widths = distance_to_outside[skeletonize(mask.view(bool))]
-    count = len(half_widths)
-    if count < 2:
-        return True
-    mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(half_widths))
-    sample_deviation = deviation * math.sqrt(count / (count - 1))
-    return sample_deviation <= MAX_STROKE_VARIATION * mean
+    return len(points) / (cv2.contourArea(hull) + cv2.arcLength(hull, closed=True) / 2 + 1)

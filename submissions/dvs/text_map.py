@@ -1,16 +1,18 @@
 """This module maps where an image has text, by scoring the edges in letter-shaped regions.
 
-OpenCV and scikit-image stand in for MATLAB's detectors, so the map is not exactly the authors'.
+OpenCV's detectors stand in for MATLAB's, so the map is not exactly the authors'.
 """
 
+import bisect
 import math
 
 import cv2
 import numpy as np
+from compiled import kernel, kernel_part
 from letters import Boxes, Indices, Pixels, letter_boxes
 from numpy.typing import NDArray
 from PIL import Image
-from toolbox import Planes, Shape, resize, to_unit_range
+from toolbox import Planes, resize, to_unit_range
 
 Scores = NDArray[np.float64]
 """One value for each box."""
@@ -32,18 +34,19 @@ def text_map(image: NDArray[np.uint8]) -> Planes:
     height, width, _ = image.shape
     grid = math.ceil(height / CELL_PX), math.ceil(width / CELL_PX)
     total = np.zeros(grid)
+    picture = Image.fromarray(image)
     for zoom in ZOOMS:
         size = math.ceil(zoom * width), math.ceil(zoom * height)
         if min(size) < 3:  # OpenCV's region detector refuses anything smaller.
             continue
-        scaled = np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))
+        scaled = np.asarray(picture.resize(size, Image.Resampling.BICUBIC))
         grey = cv2.cvtColor(scaled, cv2.COLOR_RGB2GRAY)
         boxes = letter_boxes(grey, zoom)
         if len(boxes) == 0:
             continue
         centres = (boxes[:, ::2] + boxes[:, 1::2]) // 2
         scores = _text_scores(scaled, boxes, centres)
-        total += _sum_of_gaussians(centres, scores, grey.shape, grid)
+        _add_gaussians(total, centres, scores, *grey.shape)
     return to_unit_range(np.maximum(resize(total, (height, width)), 0))
 
 
@@ -55,7 +58,8 @@ def _text_scores(image: Pixels, boxes: Boxes, centres: Indices) -> Scores:
         scores += _edge_crossing_scores(plane, boxes) / len(planes)
 
     # Where boxes share a centre, their crossings add up, but only the last one's evenness counts.
-    _, index_from_end = np.unique(centres[::-1], axis=0, return_index=True)
+    places = centres[:, 0] * image.shape[1] + centres[:, 1]
+    _, index_from_end = np.unique(places[::-1], return_index=True)
     last_at_centre = len(boxes) - 1 - index_from_end
     scores[last_at_centre] += 2.5 * _gradient_evenness(planes[0], boxes)[last_at_centre]
     return scores
@@ -79,30 +83,36 @@ def _edge_crossing_scores(plane: Pixels, boxes: Boxes) -> Scores:
 
     A line through a letter tends to cross more than two edges, and an even number of them.
     """
-    edge_sums = cv2.integral(_canny_edges(plane))
-    top, bottom, left, right = boxes.T
-    in_rows = _count_crossing_rows(edge_sums, top, bottom, left, right)
-    in_columns = _count_crossing_rows(edge_sums.T, left, right, top, bottom)
-    over_two, even = in_rows + in_columns
-    line_count = bottom - top + right - left
-    return np.asarray(4 ** (over_two / line_count) + 1.22 ** (even / line_count))
+    over_two, even = _shares_of_lines(
+        cv2.integral(_canny_edges(plane)), boxes, np.empty((2, len(boxes)))
+    )
+    return np.asarray(4**over_two + 1.22**even)
 
 
-def _count_crossing_rows(
-    edge_sums: Pixels, top: Indices, bottom: Indices, left: Indices, right: Indices
-) -> NDArray[np.float64]:
-    """Count each box's rows with over two edge pixels, and its rows with an even number of them.
+@kernel
+def _shares_of_lines(edge_sums: Pixels, boxes: Boxes, shares: Scores) -> Scores:
+    """Fill in and return `shares`, which has a column for each box.
 
-    `edge_sums` is the integral image of the edges. The result has the shape (2, boxes).
+    Row 0 gets the share of the box's rows and columns that have over two edge pixels, and row 1 the
+    share with an even number of them. `edge_sums` is the integral image of the edges.
     """
-    heights = bottom - top
-    # The following arrays have one entry for each row of each box.
-    box = np.repeat(np.arange(len(top)), heights)
-    row = np.arange(len(box)) + (bottom - np.cumsum(heights))[box]
-    before_right = edge_sums[row + 1, right[box]] - edge_sums[row, right[box]]
-    before_left = edge_sums[row + 1, left[box]] - edge_sums[row, left[box]]
-    crossings = before_right - before_left
-    return np.array([np.bincount(box, crossings > 2), np.bincount(box, crossings % 2 == 0)], float)
+    for box in range(len(boxes)):
+        top, bottom, left, right = boxes[box, 0], boxes[box, 1], boxes[box, 2], boxes[box, 3]
+        over_two = even = 0
+        for row in range(top, bottom):
+            crossings = edge_sums[row + 1, right] - edge_sums[row + 1, left]
+            crossings -= edge_sums[row, right] - edge_sums[row, left]
+            over_two += crossings > 2
+            even += crossings & 1 == 0
+        for column in range(left, right):
+            crossings = edge_sums[bottom, column + 1] - edge_sums[top, column + 1]
+            crossings -= edge_sums[bottom, column] - edge_sums[top, column]
+            over_two += crossings > 2
+            even += crossings & 1 == 0
+        line_count = bottom - top + right - left
+        shares[0, box] = over_two / line_count
+        shares[1, box] = even / line_count
+    return shares
 
 
 def _derivatives(plane: Pixels, kernel_size: int) -> tuple[Pixels, Pixels]:
@@ -124,26 +134,41 @@ def _canny_edges(plane: Pixels) -> Pixels:
     derivatives = _derivatives(smoothed, kernel_size=1)
     magnitude = cv2.magnitude(*derivatives)
     peak = float(magnitude.max())
-    histogram = cv2.calcHist([magnitude], [0], mask=None, histSize=[64], ranges=[0, peak * 1.0001])
-    steps = float(np.searchsorted(histogram.cumsum(), 0.7 * plane.size, "right") + 1)
+
+    def is_high_enough(steps: int) -> bool:
+        return bool(np.count_nonzero(magnitude < peak * 1.0001 * steps / 64) > 0.7 * plane.size)
+
+    # Bisection needs six comparisons of the plane, which take less time than its histogram.
+    steps = bisect.bisect_left(range(64), True, key=is_high_enough)
     high_threshold = GRADIENT_PEAK * steps / 64
     along_x, along_y = ((part * (GRADIENT_PEAK / peak)).astype(np.int16) for part in derivatives)
     return cv2.Canny(along_x, along_y, 0.4 * high_threshold, high_threshold, L2gradient=True) // 255
 
 
-def _sum_of_gaussians(
-    centres: Indices, scores: Scores, image_shape: tuple[int, ...], grid: Shape
-) -> Planes:
-    """Sum a Gaussian at each centre (row, column), weighted by its score, on the coarse grid.
+@kernel
+def _add_gaussians(grid: Planes, centres: Indices, scores: Scores, height: int, width: int) -> None:
+    """Add a Gaussian at each centre (row, column), weighted by its score, to the coarse `grid`.
 
-    Each Gaussian is the outer product of two profiles, so the sum is one matrix product.
+    The centres are pixels of an image of this `height` and `width`.
     """
-    sigma = math.sqrt(image_shape[0] * image_shape[1]) / 52
-    profiles = []
-    for positions, image_side, cell_count in zip(centres.T, image_shape, grid, strict=True):
-        cell_centres = (np.arange(cell_count) + 0.5) * image_side / cell_count - 0.5
-        distance = cell_centres - positions[:, None]
-        within_radius = np.abs(distance) <= math.ceil(2 * sigma)
-        profiles.append(np.exp(-0.5 * (distance / sigma) ** 2) * within_radius / sigma)
-    row_profiles, column_profiles = profiles
-    return np.asarray((row_profiles.T * scores) @ column_profiles)
+    sigma = math.sqrt(height * width) / 52
+    rows, columns = grid.shape
+    for box in range(len(scores)):
+        first_row, down = _gaussian_profile(centres[box, 0], sigma, height / rows, rows)
+        first_column, across = _gaussian_profile(centres[box, 1], sigma, width / columns, columns)
+        for i in range(len(down)):
+            for j in range(len(across)):
+                grid[first_row + i, first_column + j] += scores[box] * down[i] * across[j]
+
+
+@kernel_part
+def _gaussian_profile(centre: int, sigma: float, cell_px: float, cells: int) -> tuple[int, Scores]:
+    """Return a Gaussian along one axis: the first cell that it reaches, and its values."""
+    radius = math.ceil(2 * sigma)
+    first = max(math.ceil((centre - radius + 0.5) / cell_px - 0.5), 0)
+    last = min(math.floor((centre + radius + 0.5) / cell_px - 0.5), cells - 1)
+    profile = np.empty(max(last + 1 - first, 0))
+    for i in range(len(profile)):
+        z = ((first + i + 0.5) * cell_px - 0.5 - centre) / sigma
+        profile[i] = math.exp(-0.5 * z * z) / sigma
+    return first, profile
