@@ -13,17 +13,17 @@ class PlainEnsemble:
         """Start with no filters. Each layer's are drawn when it first runs."""
         self.filters: dict[tuple[Layer, int], Tensor] = {}
 
-    def __call__(self, images: dict[str, Tensor]) -> list[Tensor]:
-        """Return each network's output, given the image in each colour space."""
+    def __call__(self, images: dict[str, Tensor], mask: None) -> list[Tensor]:
+        """Return each network's output, given unpadded images in each colour space."""
         outputs = []
         for colour_space, steps in NETWORKS:
-            values = images[colour_space].permute(2, 0, 1)[None]
+            values = images[colour_space]
             for step in steps:
                 if isinstance(step, Norm):
                     values = _normalise(values, step)
                 else:
                     values = self._filter_and_pool(values, step)
-            outputs.append(values[0].permute(1, 2, 0))
+            outputs.append(values)
         return outputs
 
     def _filter_and_pool(self, values: Tensor, layer: Layer) -> Tensor:

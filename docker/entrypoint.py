@@ -46,13 +46,20 @@ def load_model() -> Any:
     return module.Model(device=device, assets=assets, ppd=ppd, **parameters)
 
 
-def batches(paths: list[Path], size: int) -> Iterator[list[Path]]:
-    """Yield the paths in batches of up to `size` images that all have the same shape."""
+def batches(paths: list[Path], size: int, mixed_sizes: bool) -> Iterator[list[Path]]:
+    """Yield the paths in batches of up to `size` images, of one shape unless `mixed_sizes`.
+
+    Mixed sizes are sorted by their proportions, so that a batch needs little padding.
+    """
     by_shape: dict[tuple[int, int], list[Path]] = {}
     for path in paths:
         with Image.open(path) as image:
             by_shape.setdefault(image.size, []).append(path)
-    for group in by_shape.values():
+    groups = list(by_shape.values())
+    if mixed_sizes:
+        shapes = sorted(by_shape, key=lambda shape: shape[0] / shape[1])
+        groups = [[path for shape in shapes for path in by_shape[shape]]]
+    for group in groups:
         for start in range(0, len(group), size):
             yield group[start : start + size]
 
@@ -196,7 +203,11 @@ def main(input_folder: Path, output_folder: Path) -> None:
     if (input_folder / QUESTIONS_FILE).exists():
         answer_questions(model, input_folder, output_folder)
     else:
-        groups = batches(sorted(input_folder.iterdir()), getattr(model, "batch_size", 1))
+        groups = batches(
+            sorted(input_folder.iterdir()),
+            size=getattr(model, "batch_size", 1),
+            mixed_sizes=getattr(model, "mixed_sizes", False),
+        )
         run = run_on_all_cores if getattr(model, "thread_safe", False) else run_in_order
         run(model, groups, output_folder)
     torch = sys.modules.get("torch")

@@ -86,7 +86,7 @@ def make_samples(images: Iterable[ViewedImage], backbone: Backbone) -> list[Samp
 @torch.no_grad()
 def _make_sample(viewed: ViewedImage, backbone: Backbone) -> Sample:
     def inputs_of(image: NDArray[np.uint8]) -> tuple[Tensor, Tensor]:
-        features, details = readout_inputs(torch.from_numpy(image)[None], backbone)
+        features, details = readout_inputs([torch.from_numpy(image)[None]], backbone)
         return features[0].half(), details[0]
 
     features, details = inputs_of(viewed.image)

@@ -24,6 +24,7 @@ from harness.support.digests import folder_digest
 from harness.support.errors import HarnessError, naming_map
 from harness.support.files import move_into_place, share_with_containers
 from harness.support.leases import lease
+from harness.support.parallel import map_in_threads
 from harness.support.progress import track
 
 LOG_LINES_SHOWN = 20
@@ -191,13 +192,16 @@ def _resize_log_densities(folder: Path, images: Path) -> None:
 
     files = find_images(images)
     maps = maps_in_folder(folder, files)
-    for name, path in maps.paths.items():
+
+    def resize(name: str) -> None:
         with naming_map(maps.label(name)):
             values = maps.read(name)
             fitted = at_image_size(values, image_shape(files[name]), Output.LOG_DENSITY)
         if fitted is not values:
-            path.unlink()
+            maps.paths[name].unlink()
             np.save(folder / f"{name}.npy", fitted)
+
+    list(map_in_threads(resize, maps.paths))
 
 
 def _same_question(images: Iterable[str], text: str) -> Questions:

@@ -5,35 +5,63 @@ from the image's centre is one more. The saliency map is a weighted sum of them,
 called the readout.
 """
 
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import groupby
 
 import numpy as np
 import torch
-from edn_networks import Ensemble
+from edn_inputs import network_inputs, padded_size, working_size
+from edn_networks import NETWORKS, Ensemble, output_side
 from numpy.typing import NDArray
-from PIL import Image
-from resampling import Matrix, followed_by_blur, spline_matrix
+from resampling import followed_by_blur, spline_matrix
 from torch import Tensor
+from transfers import download_maps, upload, upload_images
 
 BLUR_SIGMA_PX = 30
-
-_cached_spline_matrix = lru_cache(maxsize=8)(spline_matrix)
+GPU_BATCH_SIZE = 16
+CACHED_MATRICES = 64
 
 
 class Edn:
     """This is the whole model. A submission subclasses it to supply a readout."""
 
-    thread_safe = True
+    mixed_sizes = True
 
     def __init__(self, weights: NDArray[np.float64], device: str) -> None:
         """Build the model on `device`, with one weight for each raw (unstandardised) feature."""
+        on_gpu = device != "cpu"
+        self.device = device
+        self.batch_size = GPU_BATCH_SIZE if on_gpu else 1
+        self.thread_safe = not on_gpu
         self.features = FeatureExtractor(device)
-        self.weights = torch.tensor(weights, dtype=torch.float32, device=device)
+        self.weights = upload(weights, device)
 
-    def predict(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """Return the 8-bit saliency map of an RGB image."""
-        scores = (self.features(image) @ self.weights).cpu().numpy()
-        return scores_to_map(scores, *image.shape[:2])
+    def predict_batch(self, images: list[NDArray[np.uint8]]) -> list[NDArray[np.uint8]]:
+        """Return the 8-bit saliency maps of RGB images of any sizes."""
+        stacks = upload_images(images, self.device)
+        maps = []
+        for _, neighbours in groupby(stacks, key=lambda stack: padded_size(*stack.shape[1:3])):
+            maps += self._maps(list(neighbours))
+        return download_maps(maps)
+
+    @torch.inference_mode()
+    def _maps(self, stacks: Sequence[Tensor]) -> list[Tensor]:
+        """Return the maps for stacks of images that all have the same padded size."""
+        outputs = self.features.network_outputs(stacks)
+        distance_weight, *network_weights = self.weights.split_with_sizes(
+            [1, *(output.shape[1] for output in outputs)]
+        )
+        # Resizing is linear, so the weights can come first and leave one plane for each network.
+        terms = [
+            torch.einsum("icyx,c->iyx", output, weights)[:, None]
+            for output, weights in zip(outputs, network_weights, strict=True)
+        ]
+        maps = []
+        for stack, planes in zip(stacks, _on_grid(terms, stacks), strict=True):
+            scores = distance_weight * planes[:, 0] + planes[:, 1:].sum(dim=1)
+            maps.append(scores_to_maps(scores, *stack.shape[1:3]))
+        return maps
 
 
 class FeatureExtractor:
@@ -51,75 +79,79 @@ class FeatureExtractor:
     @torch.inference_mode()
     def __call__(self, image: NDArray[np.uint8]) -> Tensor:
         """Return an RGB image's features as (row, column, feature), the centre distance first."""
-        working_images = _working_images(image)
-        inputs = {space: self._planar_tensor(pixels) for space, pixels in working_images.items()}
+        stacks = upload_images([image], self.device)
+        features = next(_on_grid(self.network_outputs(stacks), stacks))
+        return features[0].permute(1, 2, 0)
+
+    def network_outputs(self, stacks: Sequence[Tensor]) -> list[Tensor]:
+        """Return each network's output for all images in the results of `upload_images`."""
+        inputs = network_inputs(stacks)
         # Denormal numbers are slow on Intel's CPUs. The setting applies to this thread only.
         torch.set_flush_denormal(True)
         try:
-            outputs = self.ensemble(inputs)
+            return self.ensemble(inputs.images, inputs.mask)
         finally:
             torch.set_flush_denormal(False)
-        grid = outputs[0].shape[:2]
-        centre_distance = self._tensor(_centre_distance(*working_images["RGB"].shape[:2], *grid))
-        on_grid = [self._resize(output, *grid) for output in outputs]
-        return torch.cat([centre_distance[..., None], *on_grid], dim=2)
-
-    def _tensor(self, values: NDArray[np.uint8] | Matrix) -> Tensor:
-        return torch.from_numpy(values.astype(np.float32, order="C")).to(self.device)
-
-    def _planar_tensor(self, image: NDArray[np.uint8]) -> Tensor:
-        """Return a tensor of the image's shape that is stored one channel after another.
-
-        Three channels are too few to vectorise over, so that layout is the quicker one.
-        """
-        return self._tensor(image.transpose(2, 0, 1)).permute(1, 2, 0)
-
-    def _resize(self, features: Tensor, height: int, width: int) -> Tensor:
-        if features.shape[:2] == (height, width):
-            return features
-        row_matrix = self._tensor(_cached_spline_matrix(features.shape[0], height))
-        column_matrix = self._tensor(_cached_spline_matrix(features.shape[1], width))
-        with_new_height: Tensor = torch.tensordot(row_matrix, features, 1)
-        return column_matrix @ with_new_height
 
 
-def scores_to_map(scores: NDArray[np.floating], height: int, width: int) -> NDArray[np.uint8]:
-    """Enlarge a grid of scores to the image's size, blur it, and rescale it to 0 to 255."""
-    row_matrix = torch.from_numpy(_enlarge_and_blur_matrix(scores.shape[0], height))
-    column_matrix = torch.from_numpy(_enlarge_and_blur_matrix(scores.shape[1], width))
-    saliency = row_matrix @ torch.from_numpy(scores).double() @ column_matrix.T
-    saliency -= saliency.min()
-    peak = float(saliency.max())
-    if peak > 0:
-        saliency /= peak
-    return saliency.mul_(255).to(torch.uint8).numpy()
+def _on_grid(outputs: Sequence[Tensor], stacks: Sequence[Tensor]) -> Iterator[Tensor]:
+    """Yield each stack's centre distance and its part of the networks' outputs, on one grid.
+
+    The results have the axes (image, channel, row, column), and no padding.
+    """
+    start = 0
+    for stack in stacks:
+        height, width = working_size(*stack.shape[1:3])
+        grid = output_side(NETWORKS[0], height), output_side(NETWORKS[0], width)
+        distance = _centre_distance(height, width, grid, str(stack.device))
+        planes = [distance.expand(len(stack), 1, -1, -1)]
+        for network, output in zip(NETWORKS, outputs, strict=True):
+            rows, columns = output_side(network, height), output_side(network, width)
+            planes.append(_resize(output[start : start + len(stack), :, :rows, :columns], grid))
+        yield torch.cat(planes, dim=1)
+        start += len(stack)
 
 
-def _working_images(image: NDArray[np.uint8]) -> dict[str, NDArray[np.uint8]]:
-    """Return the image at about 512 by 384 pixels, in each colour space that a network takes."""
-    height, width = image.shape[:2]
-    zoom = 256 / max(height, width) + 192 / min(height, width)
-    size = int(width * zoom), int(height * zoom)
-    rgb = np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))
+def scores_to_maps(scores: Tensor, height: int, width: int) -> Tensor:
+    """Enlarge and blur (image, row, column) scores, and rescale each map to 0 to 255."""
+    device = str(scores.device)
+    row_matrix = _enlarge_and_blur_matrix(scores.shape[1], height, device)
+    column_matrix = _enlarge_and_blur_matrix(scores.shape[2], width, device)
+    # An offset is lost in the end anyway, and would use up some of the few digits of float32.
+    centred = scores - scores.mean(dim=(1, 2), keepdim=True)
+    saliency = row_matrix @ centred @ column_matrix.T
+    saliency -= saliency.amin(dim=(1, 2), keepdim=True)
+    peaks = saliency.amax(dim=(1, 2), keepdim=True)
+    saliency /= peaks.clamp_(min=torch.finfo(peaks.dtype).tiny)
+    return saliency.mul_(255).to(torch.uint8)
 
-    # Only the YCbCr version has its contrast stretched to the full range.
-    low, high = int(rgb.min()), int(rgb.max())
-    stretched_levels = np.floor(255 * (np.arange(256) - low) / max(high - low, 1) + 0.5)
-    stretched = stretched_levels.clip(0, 255).astype(np.uint8)[rgb]
-    return {"RGB": rgb, "YCbCr": np.asarray(Image.fromarray(stretched).convert("YCbCr"))}
+
+def _resize(planes: Tensor, size: tuple[int, int]) -> Tensor:
+    """Resize the last two axes by spline interpolation."""
+    height, width = planes.shape[-2:]
+    if (height, width) == size:
+        return planes
+    row_matrix = _spline_matrix(height, size[0], str(planes.device))
+    column_matrix = _spline_matrix(width, size[1], str(planes.device))
+    return row_matrix @ (planes @ column_matrix.T)
 
 
-@lru_cache(maxsize=8)
-def _centre_distance(height: int, width: int, grid_height: int, grid_width: int) -> Matrix:
+@lru_cache(CACHED_MATRICES)
+def _centre_distance(height: int, width: int, grid: tuple[int, int], device: str) -> Tensor:
     """Return each cell's distance from the image's centre, where the farthest corner is 1."""
-    rows, columns = np.ogrid[:height, :width]
-    distance = np.floor(np.sqrt((rows - height // 2) ** 2 + (columns - width // 2) ** 2))
-    row_matrix, column_matrix = spline_matrix(height, grid_height), spline_matrix(width, grid_width)
-    on_grid: Matrix = row_matrix @ distance @ column_matrix.T
-    return on_grid / float(distance.max())
+    rows = torch.arange(height, device=device) - height // 2
+    columns = torch.arange(width, device=device) - width // 2
+    distance = (rows[:, None].square() + columns.square()).sqrt().floor_()
+    return _resize(distance, grid) / distance.max()
 
 
-@lru_cache(maxsize=8)
-def _enlarge_and_blur_matrix(grid_side: int, image_side: int) -> Matrix:
+@lru_cache(CACHED_MATRICES)
+def _spline_matrix(input_side: int, output_side: int, device: str) -> Tensor:
+    return upload(spline_matrix(input_side, output_side), device)
+
+
+@lru_cache(CACHED_MATRICES)
+def _enlarge_and_blur_matrix(grid_side: int, image_side: int, device: str) -> Tensor:
     enlarge = spline_matrix(grid_side, image_side)
-    return followed_by_blur(enlarge, BLUR_SIGMA_PX, radius=4 * BLUR_SIGMA_PX, border="symmetric")
+    matrix = followed_by_blur(enlarge, BLUR_SIGMA_PX, radius=4 * BLUR_SIGMA_PX, border="symmetric")
+    return upload(matrix, device)

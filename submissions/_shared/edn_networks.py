@@ -1,10 +1,13 @@
 """This module defines and runs eDN's six networks, whose filters are random and never trained.
 
-Arrays have the axes (row, column, channel). Every window is square, and is padded with zeros where
-it reaches beyond the array.
+Arrays have the axes (image, channel, row, column). Every window is square, and is padded with zeros
+where it reaches beyond the array.
+
+Images of different sizes share a batch by being padded at the bottom and on the right. A mask then
+sets the padding back to zero after each step, so each image gets the result that it gets alone.
 """
 
-from math import inf
+from math import ceil, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +43,11 @@ class Layer(NamedTuple):
     pool_side: int
     pool_power: int
     """Pooling sums this power of the responses in a window, and takes the matching root."""
+
+    @property
+    def is_linear(self) -> bool:
+        """Return whether the layer only sums its responses, without clamping them."""
+        return (self.min_response, self.max_response, self.pool_power) == (-inf, inf, 1)
 
 
 class Network(NamedTuple):
@@ -81,6 +89,12 @@ NETWORKS = (
 # fmt: on
 
 
+def output_side(network: Network, image_side: int) -> int:
+    """Return the height or width of a network's output, which each layer halves."""
+    layer_count = sum(isinstance(step, Layer) for step in network.steps)
+    return ceil(image_side / (1 << layer_count))
+
+
 class Ensemble:
     """This class runs all of `NETWORKS`."""
 
@@ -96,26 +110,27 @@ class Ensemble:
                     self.layers[layer, channels] = _FilterAndPool(layer, channels, device)
                 channels = layer.filter_count
 
-    def __call__(self, images: dict[str, Tensor]) -> list[Tensor]:
-        """Return each network's output, given the image in each colour space.
+    def __call__(self, images: dict[str, Tensor], mask: Tensor | None) -> list[Tensor]:
+        """Return each network's output, given the images in each colour space.
 
-        A network that starts with the same steps as the one before it reuses their results.
+        If the images are padded, `mask` has one channel that is 1 on them and 0 on the padding. A
+        network that starts with the same steps as the one before it reuses their results.
         """
         outputs = []
-        previous_results: dict[Network, Tensor] = {}
+        previous_results: dict[Network, _Batch] = {}
         for colour_space, steps in NETWORKS:
-            values = images[colour_space]
+            batch = _Batch(images[colour_space], mask)
             results = {}
             for step_count, step in enumerate(steps, 1):
                 prefix = Network(colour_space, steps[:step_count])
                 if prefix in previous_results:
-                    values = previous_results[prefix]
+                    batch = previous_results[prefix]
                 elif isinstance(step, Norm):
-                    values = _normalise(values, step)
+                    batch = _normalise(batch, step)
                 else:
-                    values = self.layers[step, values.shape[2]](values)
-                results[prefix] = values
-            outputs.append(values)
+                    batch = self.layers[step, batch.values.shape[1]](batch)
+                results[prefix] = batch
+            outputs.append(batch.values)
             previous_results = results
         return outputs
 
@@ -131,68 +146,126 @@ def draw_filters(layer: Layer, channels: int) -> NDArray[np.float64]:
     return filters.reshape(layer.filter_count, layer.filter_side, layer.filter_side, channels)
 
 
+class _Batch(NamedTuple):
+    """This record holds a step's input or output, and the mask of its padding if it has any."""
+
+    values: Tensor
+    mask: Tensor | None
+
+
 class _FilterAndPool:
     """This class computes one `Layer`, with the quickest convolution for its input and device."""
 
     def __init__(self, layer: Layer, channels: int, device: str) -> None:
         self.layer = layer
         filters = draw_filters(layer, channels) * RESPONSE_SCALE
-        self.bank: DirectBank | FourierBank
-        if device != "cpu":
-            self.bank = DirectBank(filters, device, chunk_size=layer.filter_count)
-        elif channels == 3:
-            self.bank = DirectBank(filters, device, chunk_size=16)
+        is_direct = device != "cpu" or channels == 3
+        self.bank = DirectBank(filters, device) if is_direct else FourierBank(filters)
+
+    def __call__(self, batch: _Batch) -> _Batch:
+        if self.layer.is_linear and batch.mask is None and isinstance(self.bank, DirectBank):
+            pooled = self._pool_then_filter(batch.values, self.bank)
         else:
-            self.bank = FourierBank(filters, tile_side=20, chunk_size=32)
+            pooled = self._filter_then_pool(batch.values, batch.mask)
+        pooled *= 1 / RESPONSE_SCALE
+        if batch.mask is None:
+            return _Batch(pooled, None)
+        mask = batch.mask[..., ::2, ::2]
+        return _Batch(pooled.mul_(mask), mask)
 
-    def __call__(self, values: Tensor) -> Tensor:
-        return torch.cat([self._clamp_and_pool(chunk) for chunk in self.bank(values)], dim=2)
+    def _filter_then_pool(self, values: Tensor, mask: Tensor | None = None) -> Tensor:
+        """Compute the layer in the order of its definition."""
+        side = self.layer.pool_side
+        bands = []
+        top = 0
+        for responses in self.bank(values):
+            bottom = top + responses.shape[2]
+            if mask is not None:
+                responses *= mask[:, :, top:bottom]
+            bands.append(_pool_rows(self._clamped_powers(responses), side))
+            top = bottom
+        sums = _pool_columns(bands[0] if len(bands) == 1 else torch.cat(bands, dim=2), side)
+        if self.layer.pool_power == 10:
+            return sums.log2_().mul_(0.1).exp2_()
+        return sums.sqrt_() if self.layer.pool_power == 2 else sums
 
-    def _clamp_and_pool(self, responses: Tensor) -> Tensor:
+    def _clamped_powers(self, responses: Tensor) -> Tensor:
         low, high = self.layer.min_response, self.layer.max_response
         if (low, high) != (-inf, inf):
             responses.clamp_(low * RESPONSE_SCALE, high * RESPONSE_SCALE)
-        side = self.layer.pool_side
         if self.layer.pool_power == 10:
             # Except for squares and cubes, torch's `pow` is sixty times slower than a product. So
-            # the power is built from cubes, and the root is taken through a logarithm.
-            tenth_powers = responses.pow(3).pow_(3).mul_(responses)
-            pooled = _window_sums(tenth_powers, side, stride=2).log2_().mul_(0.1).exp2_()
-        elif self.layer.pool_power == 2:
-            pooled = _window_sums(responses.square_(), side, stride=2).sqrt_()
-        else:
-            pooled = _window_sums(responses, side, stride=2)
-        return pooled.div_(RESPONSE_SCALE)
+            # the power is built from cubes, and the root is later taken through a logarithm.
+            return responses.pow(3).pow_(3).mul_(responses)
+        return responses.square_() if self.layer.pool_power == 2 else responses
+
+    def _pool_then_filter(self, values: Tensor, bank: DirectBank) -> Tensor:
+        """Compute a linear layer with its two steps swapped, which filters a quarter of the pixels.
+
+        That would also sum responses beyond the border, so those sums are redone the plain way.
+        """
+        side, margin = self.layer.pool_side, self.layer.filter_side // 2
+        sums = _window_sums(functional.pad(values, [margin] * 4), side)
+        sums = sums.contiguous(memory_format=torch.channels_last)
+        pooled = functional.conv2d(sums, bank.weights, stride=2)
+        wrong = ceil(side // 2 / 2)  # This many rows and columns are wrong along each border.
+        for axis in (2, 3):
+            length = values.shape[axis]
+            reach = 2 * wrong + side // 2 + margin
+            # The last strip starts at an even index, so that its windows are those of the whole.
+            last_start = (length - reach) // 2 * 2
+            first = values.narrow(axis, 0, reach)
+            last = values.narrow(axis, last_start, length - last_start)
+            for strip, start in ((first, 0), (last, -wrong)):
+                plain = self._filter_then_pool(strip)
+                pooled.narrow(axis, start, wrong).copy_(plain.narrow(axis, start, wrong))
+        return pooled
 
 
-def _normalise(values: Tensor, norm: Norm) -> Tensor:
-    energy = _window_sums((values * values).sum(dim=2, keepdim=True), norm.window_side)
+def _normalise(batch: _Batch, norm: Norm) -> _Batch:
+    values, mask = batch
+    energy = _window_sums(_sums_of_squares(values), norm.window_side)
     if norm.subtract_mean:
-        total = _window_sums(values.sum(dim=2, keepdim=True), norm.window_side)
-        mean = total / (norm.window_side**2 * values.shape[2])
+        total = _window_sums(values.sum(dim=1, keepdim=True), norm.window_side)
+        mean = total / (norm.window_side**2 * values.shape[1])
         energy = energy.sub_(total * mean).clamp_(min=0)
         values = values - mean
     divisor = energy.sqrt_().add_(1e-4).mul_(norm.stretch)
     above_threshold = divisor >= norm.threshold + 1e-4
-    return values * torch.where(above_threshold, norm.stretch / divisor, norm.stretch)
+    gain = divisor.reciprocal_().masked_fill_(~above_threshold, 1).mul_(norm.stretch)
+    if mask is not None:
+        gain.mul_(mask)
+    return _Batch(values * gain, mask)
 
 
-def _window_sums(values: Tensor, side: int, stride: int = 1) -> Tensor:
-    """Sum each channel over square windows, first down the columns and then along the rows."""
-    channels = values.shape[2]
+def _sums_of_squares(values: Tensor) -> Tensor:
+    """Sum the squares of each pixel's channels."""
+    if values.is_contiguous():
+        return values.square().sum(dim=1, keepdim=True)
+    # A norm saves a pass over the values, but is quick only if the channels are stored last.
+    norms: Tensor = torch.linalg.vector_norm(values, dim=1, keepdim=True)
+    return norms.square_()
+
+
+def _window_sums(planes: Tensor, side: int) -> Tensor:
+    """Sum each channel over the square window around each pixel."""
     margin = side // 2
-    if channels == 1:
-        # A single channel is summed by adding shifted views of it.
-        plane = functional.pad(values[..., 0], (margin, margin, margin, margin))
-        for axis in (0, 1):
-            first, second, *others = plane.unfold(axis, side, stride).unbind(2)
-            plane = first + second
-            for shifted in others:
-                plane += shifted
-        return plane[..., None]
-    sums = values[None].permute(0, 3, 1, 2)
-    column = values.new_ones(channels, 1, side, 1)
-    row = column.mT
-    sums = functional.conv2d(sums, column, stride=(stride, 1), padding=(margin, 0), groups=channels)
-    sums = functional.conv2d(sums, row, stride=(1, stride), padding=(0, margin), groups=channels)
-    return sums[0].permute(1, 2, 0)
+    # Adding rows is vectorised and adding columns is not, so each pass transposes and adds rows.
+    for _ in range(2):
+        padded = functional.pad(planes.mT, (0, 0, margin, margin))
+        planes = padded.unfold(2, side, 1).sum(dim=4)
+    return planes
+
+
+def _pool_rows(values: Tensor, side: int) -> Tensor:
+    """Sum each channel along the rows, over the window around every second pixel."""
+    channels = values.shape[1]
+    ones = values.new_ones(channels, 1, 1, side)
+    return functional.conv2d(values, ones, stride=(1, 2), padding=(0, side // 2), groups=channels)
+
+
+def _pool_columns(values: Tensor, side: int) -> Tensor:
+    """Sum each channel down the columns, over the window around every second pixel."""
+    channels = values.shape[1]
+    ones = values.new_ones(channels, 1, side, 1)
+    return functional.conv2d(values, ones, stride=(2, 1), padding=(side // 2, 0), groups=channels)

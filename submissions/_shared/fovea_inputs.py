@@ -5,12 +5,13 @@ grid, which has two cells along each side of a patch.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from dinov2 import PATCH_PX
 from torch import Tensor
 from torch.nn import functional
+from transfers import upload
 
 TARGET_PATCH_COUNT = 830  # An image is resized to about this many patches, in its own proportions.
 MIN_PATCHES_PER_SIDE, MAX_PATCHES_PER_SIDE = 4, 200
@@ -23,28 +24,34 @@ Backbone = Callable[[Tensor], Tensor]
 """A function from standardised images to their features, which works as `Dinov2` does."""
 
 
-def readout_inputs(images: Tensor, backbone: Backbone) -> tuple[Tensor, Tensor]:
-    """Return the features and the details of 8-bit RGB images (image, row, column, channel).
+def readout_inputs(stacks: Sequence[Tensor], backbone: Backbone) -> tuple[Tensor, Tensor]:
+    """Return the features and the details of all images in some stacks, as one batch.
 
-    The features have the axes (image, row, column, channel), and the details have (image, channel,
-    row, column).
+    A stack holds 8-bit RGB images of one size, as (image, row, column, channel), and all sizes must
+    have the same `patch_grid`. The features have the axes (image, row, column, channel), and the
+    details have (image, channel, row, column).
     """
-    pixels = images.permute(0, 3, 1, 2).float() / 255
-    rows, columns = _patch_grid(*pixels.shape[2:])
-    resized = _resize(pixels, rows * PATCH_PX, columns * PATCH_PX)
-    mean = resized.new_tensor(IMAGENET_MEAN)[:, None, None]
-    deviation = resized.new_tensor(IMAGENET_DEVIATION)[:, None, None]
+    rows, columns = patch_grid(*stacks[0].shape[1:3])
+    resized_stacks, grey_stacks = [], []
+    for stack in stacks:
+        pixels = stack.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format)
+        pixels /= 255
+        resized_stacks.append(_resize(pixels, rows * PATCH_PX, columns * PATCH_PX))
+        grey = pixels.mean(dim=1, keepdim=True)
+        grey_stacks.append(_resize(grey, 2 * rows * DETAIL_CELL_PX, 2 * columns * DETAIL_CELL_PX))
+    resized, grey = torch.cat(resized_stacks), torch.cat(grey_stacks)
+
+    mean = upload(IMAGENET_MEAN, str(resized.device))[:, None, None]
+    deviation = upload(IMAGENET_DEVIATION, str(resized.device))[:, None, None]
     features = backbone((resized - mean) / deviation)
 
-    grey = pixels.mean(dim=1, keepdim=True)
-    grey = _resize(grey, 2 * rows * DETAIL_CELL_PX, 2 * columns * DETAIL_CELL_PX)
     colour = functional.avg_pool2d(resized, PATCH_PX // 2)
     saturation = colour.amax(dim=1, keepdim=True) - colour.amin(dim=1, keepdim=True)
     details = torch.cat([*_edge_strengths(grey), colour, saturation], dim=1)
     return features, details
 
 
-def _patch_grid(height: int, width: int) -> tuple[int, int]:
+def patch_grid(height: int, width: int) -> tuple[int, int]:
     """Return the rows and columns of patches that an image of this size is resized to."""
     square_side = math.sqrt(TARGET_PATCH_COUNT)
     stretch = math.sqrt(width / height)

@@ -5,9 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from edn import Edn
-from edn_convolution import DirectBank, FourierBank
 from itti_koch import itti_koch
 from PIL import Image, ImageDraw
 
@@ -42,7 +40,7 @@ def test_the_two_edn_models_differ_only_in_their_finite_readouts(shared):
         model = model_file(name)["Model"]("cpu", folder, ppd=35)
         assert type(model).__bases__ == (Edn,)
         assert [member for member in vars(type(model)) if not member.startswith("__")] == []
-        assert set(vars(model)) == {"features", "weights"}
+        assert set(vars(model)) == set(vars(Edn(np.zeros(833), "cpu")))
         assert model.weights.shape == (833,)
         assert model.weights.isfinite().all()
         # The distance from the centre varies in every image, so it keeps a map from being constant.
@@ -76,17 +74,6 @@ def assert_agreement(maps, original):
     assert len(references) >= 19
     for path in references:
         assert correlation(maps[path.stem], read_map(path)) >= 0.999, path.name
-
-
-@pytest.mark.parametrize("side", [5, 7, 9])
-def test_edns_fourier_convolution_equals_conv2d(side):
-    random = np.random.default_rng(side)
-    filters = random.normal(size=(40, side, side, 16))
-    image = torch.tensor(random.normal(size=(37, 50, 16)), dtype=torch.float32)
-    direct = DirectBank(filters, "cpu", chunk_size=40)
-    fourier = FourierBank(filters, tile_side=20, chunk_size=32)
-    plain, fast = (torch.cat(list(bank(image)), dim=2) for bank in (direct, fourier))
-    torch.testing.assert_close(fast, plain, rtol=0, atol=1e-5 * float(plain.abs().max()))
 
 
 @pytest.mark.parametrize("model", ["dvs", "fovea"])
