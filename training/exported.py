@@ -1,37 +1,43 @@
-"""This module reads the open part of an exported data set, split for training and validation."""
+"""This module splits the open part of an exported data set for training and validation."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.core.choices import Domain
 from harness.core.fixations import Fixations
-from harness.core.images import read_rgb
-from harness.readers.fixations.fixation_files import ReadingOptions, read_fixation_files
-from harness.scoring.truth import GroundTruth, Part
+from harness.torch import OpenPart
 
 VALIDATE_EVERY = 5
 
 
 @dataclass(frozen=True)
 class Example:
-    """An example is one image of an open part, with the fixations on it."""
+    """An example is one image of an open part, with all the fixations on it."""
 
-    path: Path
-    fixations: Fixations
-    part: Part
+    part: OpenPart
+    index: int
     is_validation: bool
-    is_natural: bool
+
+    @property
+    def fixations(self) -> Fixations:
+        """Return the fixations, with the image's name and shape."""
+        return self.part.fixations[self.index]
+
+    @property
+    def is_natural(self) -> bool:
+        """Return whether the image is a photograph."""
+        return self.part.info.domain is Domain.NATURAL
 
     def image(self) -> NDArray[np.uint8]:
         """Read the image as RGB."""
-        return np.array(read_rgb(self.path))
+        return self.part.image(self.index)
 
     def density(self) -> NDArray[np.float32]:
         """Return the blurred fixations that maps are scored against, at the image's size."""
-        return GroundTruth(self.part, self.fixations).density
+        return self.part.density(self.index)
 
     def points(self) -> NDArray[np.float64]:
         """Return the fixations as rows of x and y, in pixels."""
@@ -40,17 +46,8 @@ class Example:
 
 def open_examples(export: Path) -> list[Example]:
     """Return the open images of an export's folder. One in `VALIDATE_EVERY` is for validation."""
-    info = json.loads((export / "dataset.json").read_text())
-    stimuli, fixation_file = export / "open/stimuli", export / "open/fixations.csv"
-    data = read_fixation_files(stimuli, [fixation_file], ReadingOptions())
-    part = Part(data.images, info["sigma_px"])
+    part = OpenPart(export, pool_questions=True)
     return [
-        Example(
-            path=data.files[fixations.image],
-            fixations=fixations,
-            part=part,
-            is_validation=index % VALIDATE_EVERY == 0,
-            is_natural=info["domain"] == "natural",
-        )
-        for index, fixations in enumerate(data.images)
+        Example(part, index, is_validation=index % VALIDATE_EVERY == 0)
+        for index in range(len(part))
     ]

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from edn import BLUR_SIGMA_PX, FeatureExtractor, scores_to_map
+import torch
+from edn import BLUR_SIGMA_PX, FeatureExtractor, scores_to_maps
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
@@ -67,9 +68,10 @@ def mean_scores(weights: Floats, images: Sequence[ImageFeatures]) -> dict[str, f
     """Return the mean NSS and AUC-Judd of the maps that a readout gives for some images."""
     maps, points = [], []
     for example, features in images:
-        maps.append(scores_to_map(features @ weights.astype(np.float32), *example.fixations.shape))
+        scores = torch.from_numpy(features @ weights.astype(np.float32))
+        maps.append(scores_to_maps(scores[None], *example.fixations.shape)[0])
         points.append(example.points())
-    sigma_px = images[0].example.part.sigma_px
+    sigma_px = images[0].example.part.info.sigma_px
     return score_maps(maps, points, sigma_px=sigma_px, metrics=["nss", "auc_judd"]).means()
 
 

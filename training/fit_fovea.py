@@ -22,6 +22,7 @@ from harness.models.manifest import MANIFEST, Manifest
 from harness.support import resources
 from harness.support.downloads import fetch
 from harness.support.progress import track
+from harness.torch import log_likelihood
 from training.fovea_samples import (
     SIMULATED,
     Sample,
@@ -52,11 +53,7 @@ def gain_bits(readout: Readout, batch: Sequence[Sample]) -> Tensor:
     features = torch.stack([sample.features for sample in batch]).float()
     details = torch.stack([sample.details for sample in batch])
     targets = torch.stack([sample.target for sample in batch])
-    predicted = log_density(readout(features, details), *targets.shape[1:])
-    log_likelihood = (targets * predicted).sum(dim=(1, 2))
-    uniform_log_likelihood = -np.log(targets[0].numel())
-    gain: Tensor = (log_likelihood - uniform_log_likelihood) / np.log(2)
-    return gain
+    return log_likelihood(log_density(readout(features, details), *targets.shape[1:]), targets)
 
 
 def train(samples: Sequence[Sample], setting: Setting, seed: int = 0) -> Readout:

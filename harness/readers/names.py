@@ -7,6 +7,7 @@ from itertools import islice
 
 from harness.core.images import normalised_name, without_image_suffix
 from harness.support.errors import HarnessError
+from harness.support.escaping import spreadsheet_safe
 
 IMAGE_FIELD = "{image}"
 """The part of an `--image-pattern` that stands for the image's name."""
@@ -37,6 +38,7 @@ def match_names(
                 matches[name] = candidates[0]
 
     match_by(str, known)
+    match_by(spreadsheet_safe, known)  # Our own exports write the name -a as '-a.
     match_by(_fold_case_and_spaces, known)
     match_by(_as_whole_number, known - set(matches.values()))
     return matches
