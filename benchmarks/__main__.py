@@ -6,11 +6,10 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import commands, densities, models, scale, scoring, transport, triangles
+from benchmarks import commands, densities, gpu, models, scale, scoring, transport, triangles
 from benchmarks.inputs import Inputs
+from benchmarks.measuring import print_measurements
 from harness.core.choices import Format
-from harness.reports.formats import write_report
-from harness.reports.tables import plain_report
 from harness.support import resources
 from harness.support.errors import HarnessError
 from harness.support.leases import lease
@@ -24,7 +23,7 @@ GROUPS = {
     "sizes": densities.many_sizes,
     "emd": transport.against_pot,
     "models": models.on_the_cpu,
-    "cuda": models.on_a_gpu,
+    "cuda": gpu.if_there_is_a_gpu,
     "triangles": triangles.fitting,
     "commands": commands.whole_commands,
     "compiling": commands.first_score,
@@ -34,7 +33,6 @@ GROUPS = {
     "site": scale.many_sets,
 }
 DEFAULT_DATA_FOLDER = Path(__file__).resolve().parents[2] / "shared" / "data"
-COLUMNS = ("work", "measured", "target", "met", "detail")
 
 
 def main() -> None:
@@ -56,11 +54,7 @@ def main() -> None:
     threadpool_limits(1)
     for group in options.groups or GROUPS:
         with lease(resources.cache("scratch")) as scratch:
-            figures = GROUPS[group](Inputs(options.data, scratch))
-            rows = [figure.row() for figure in figures]
-        if rows:
-            write_report(plain_report(COLUMNS, rows, group), options.format, sys.stdout)
-            print(flush=True)
+            print_measurements(GROUPS[group](Inputs(options.data, scratch)), group, options.format)
 
 
 if __name__ == "__main__":

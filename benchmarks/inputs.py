@@ -76,6 +76,15 @@ class Files:
         write_table(images, folder / "fixations.csv")
         return Files(folder, images, self.ppd)
 
+    def first(self, count: int, folder: Path) -> "Files":
+        """Return a copy in `folder` that has at most `count` images, with their fixations."""
+        stimuli = find_images(self.stimuli)
+        images = self.images[:count]
+        names = [image.image for image in images]
+        _link([stimuli[name] for name in names], names, folder / "stimuli")
+        write_table(images, folder / "fixations.csv")
+        return Files(folder, images, self.ppd)
+
     def score_command(self) -> list[object]:
         """Return the arguments of the `harness` command that scores the `bms` maps."""
         files = ["--stimuli", self.stimuli, "--fixations", self.table, "--maps", self.maps()]

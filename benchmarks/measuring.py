@@ -4,10 +4,15 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from harness.core.choices import Format
+from harness.reports.formats import write_report
+from harness.reports.tables import plain_report
 from harness.support.errors import HarnessError
+
+COLUMNS = ("work", "measured", "target", "met", "detail")
 
 # A child's peak memory starts at its parent's, so this small script is the measured one's parent.
 _MEASURING_SCRIPT = """
@@ -50,6 +55,14 @@ class Cost(NamedTuple):
     wall_s: float
     cpu_s: float
     peak_mb: float
+
+
+def print_measurements(measurements: Iterable[Measurement], title: str, form: Format) -> None:
+    """Print a table of the measurements, unless there are none."""
+    rows = [measurement.row() for measurement in measurements]
+    if rows:
+        write_report(plain_report(COLUMNS, rows, title), form, sys.stdout)
+        print(flush=True)
 
 
 def seconds(

@@ -11,10 +11,9 @@ import numpy as np
 from benchmarks.inputs import Inputs
 from benchmarks.measuring import Measurement, command_cost, seconds
 from harness.core.images import read_rgb
-from harness.models.gpu import host_has_gpu
 from harness.support import resources
 from harness.support.errors import HarnessError
-from harness.support.progress import note, track
+from harness.support.progress import track
 
 
 class CpuTrial(NamedTuple):
@@ -26,29 +25,21 @@ class CpuTrial(NamedTuple):
     target_s: float | None = None
 
 
-class TimePerImage(NamedTuple):
-    """This record holds the time that one more image adds to a run."""
-
-    wall_s: float
-    cpu_s: float
-
-
 CPU_TRIALS = {
-    "edn": CpuTrial(image_count=40, original_s=5.6, target_s=0.46),
+    "edn": CpuTrial(image_count=40, original_s=5.6, target_s=0.40),
     "bms": CpuTrial(image_count=200, original_s=0.25, target_s=0.25 / 3),
     "itti": CpuTrial(image_count=200, original_s=0.35, target_s=0.35 / 5),
     "gbvs": CpuTrial(image_count=200, original_s=0.78, target_s=0.78 / 5),
     "dvs": CpuTrial(image_count=40, target_s=0.3),
     "fovea": CpuTrial(image_count=40, target_s=1),
 }
-GPU_TARGET_IMAGES_PER_S = {"edn": 100, "fovea": 200}
 SHORT_RUN_IMAGES = 4
 
 
 def on_the_cpu(inputs: Inputs) -> Iterator[Measurement]:
     """Yield each model's CPU time for an image, and eDN's speed-up over a plain version."""
     for model, trial in track(CPU_TRIALS.items(), "Timing the models", len(CPU_TRIALS)):
-        cpu_s = _time_per_image(inputs, model, "cpu", trial.image_count).cpu_s
+        cpu_s = _cpu_s_per_image(inputs, model, trial.image_count)
         detail = ""
         if trial.original_s is not None:
             detail = f"{trial.original_s / cpu_s:.1f}x the original's {trial.original_s} s"
@@ -57,31 +48,18 @@ def on_the_cpu(inputs: Inputs) -> Iterator[Measurement]:
     yield _against_plain_edn(inputs)
 
 
-def on_a_gpu(inputs: Inputs) -> Iterator[Measurement]:
-    """Yield the images a second of each model that runs on CUDA, if there is a GPU."""
-    if not host_has_gpu():
-        note("There is no GPU, so CUDA is not timed.")
-        return
-    for model, target in GPU_TARGET_IMAGES_PER_S.items():
-        wall_s = _time_per_image(inputs, model, "cuda", image_count=2000).wall_s
-        yield Measurement(f"{model}, images a second", 1 / wall_s, "", at_least=target)
-
-
-def _time_per_image(inputs: Inputs, model: str, device: str, image_count: int) -> TimePerImage:
+def _cpu_s_per_image(inputs: Inputs, model: str, image_count: int) -> float:
     """Time a short run and one with `image_count` more images. The difference has no start-up."""
     costs = []
     for count in (SHORT_RUN_IMAGES, SHORT_RUN_IMAGES, SHORT_RUN_IMAGES + image_count):
         files = inputs.catalog_set("osie").resized(count, inputs.scratch / "images")
-        command = ["predict", model, "--runner", "process", "--device", device, "--ppd", files.ppd]
+        command = ["predict", model, "--runner", "process", "--device", "cpu", "--ppd", files.ppd]
         folders = ["--images", files.stimuli, "--out", files.folder / "maps"]
         costs.append(command_cost(*command, *folders))
         shutil.rmtree(files.folder)
     # The first run is left out, because it fetches assets and compiles.
     _, short_run, long_run = costs
-    return TimePerImage(
-        wall_s=(long_run.wall_s - short_run.wall_s) / image_count,
-        cpu_s=(long_run.cpu_s - short_run.cpu_s) / image_count,
-    )
+    return (long_run.cpu_s - short_run.cpu_s) / image_count
 
 
 def _against_plain_edn(inputs: Inputs) -> Measurement:
@@ -96,14 +74,15 @@ def _against_plain_edn(inputs: Inputs) -> Measurement:
     plain.features.ensemble = PlainEnsemble()
     first_image = min(inputs.catalog_set("osie").stimuli.iterdir())
     image = np.array(read_rgb(first_image))
-    correlation = np.corrcoef(ours.predict(image).ravel(), plain.predict(image).ravel())[0, 1]
+    maps = [model.predict_batch([image])[0].ravel() for model in (ours, plain)]
+    correlation = np.corrcoef(maps)[0, 1]
     if correlation < 0.999:
         raise HarnessError(
             f"The plain eDN's map correlates with ours at only {correlation:.4f}, so their times "
             "cannot be compared. Make benchmarks/plain_edn.py compute the same networks."
         )
-    our_s = seconds(partial(ours.predict, image), repeats=5)
-    plain_s = seconds(partial(plain.predict, image), repeats=5)
+    our_s = seconds(partial(ours.predict_batch, [image]), repeats=5)
+    plain_s = seconds(partial(plain.predict_batch, [image]), repeats=5)
     detail = f"{our_s:.2f} s against {plain_s:.2f}"
     return Measurement(
         "edn against plain conv2d", plain_s / our_s, "x", at_least=2.2, detail=detail
