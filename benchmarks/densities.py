@@ -1,6 +1,5 @@
 """This module times log densities, the reference rows, and sets of many observers or sizes."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,6 +16,8 @@ from benchmarks.scoring import WITHOUT_EMD, run_pysaliency, score_folder
 from harness import Scorer
 from harness.core.choices import Output, ProtocolName, Reference
 from harness.core.fixations import Fixations, Shape
+from harness.datasets.adding import Request, add_dataset
+from harness.datasets.options import AddOptions
 from harness.precompile import precompile
 from harness.readers.maps.decoding import read_map
 from harness.readers.maps.sources import maps_in_folder
@@ -24,6 +25,7 @@ from harness.scoring.protocols import all_metrics
 from harness.scoring.references import score_reference
 from harness.scoring.scorer import at_image_size
 from harness.scoring.truth import Part
+from harness.store.writing import open_store
 from harness.support.errors import HarnessError
 
 SEVEN_METRICS = [metric.name for metric in WITHOUT_EMD]
@@ -47,7 +49,9 @@ def reference_rows(inputs: Inputs) -> Iterator[Measurement]:
     # Otherwise, the first submission might also pay for compiling.
     precompile()
     home = inputs.scratch / "workspace"
-    shutil.copytree(files.folder.with_name("workspace"), home)
+    source = inputs.data / "osie"
+    with open_store(home) as store:
+        add_dataset(store, Request("osie", AddOptions(source if source.is_dir() else None)))
     submit = ("submit", "center", "--dataset", "osie", "--runner", "process", "--home", home)
     first_s, later_s = (command_cost(*submit, "--rerun").cpu_s for _ in range(2))
     work = "a first submit of center on osie against a later one"

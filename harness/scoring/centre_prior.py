@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from harness.core.arrays import Floats
 from harness.core.fixations import Fixations
+from harness.scoring.negatives import distinct
 
 BINS = 100
 """The number of bins along each side of an image, whatever its size."""
@@ -71,26 +72,28 @@ class CentrePrior:
     def _likelihoods(self, image: Fixations) -> Floats:
         """Return the image's mean log likelihood, for each bandwidth and each uniform share."""
         shares = self._shares_without(image)
-        rows, columns = np.divmod(image.pixels((BINS, BINS)), BINS)
+        bins, counts = distinct(image.pixels((BINS, BINS)))
+        rows, columns = np.divmod(bins, BINS)
+        fixated_rows, row_numbers = np.unique(rows, return_inverse=True)
         densities = []
         for bandwidth in BANDWIDTHS:
             smoothing = _smoothing_matrix(BINS, bandwidth)
-            smoothed = smoothing @ shares @ smoothing.T
-            densities.append(smoothed[rows, columns])
-        uniform = np.full(len(image), 1 / BINS**2)
-        return mixture_likelihoods(np.array(densities), uniform)
+            smoothed = smoothing[fixated_rows] @ shares @ smoothing.T
+            densities.append(smoothed[row_numbers, columns])
+        uniform = np.full(len(bins), 1 / BINS**2)
+        return mixture_logs(np.array(densities), uniform) @ (counts / len(image))
 
 
-def mixture_likelihoods(model: NDArray[np.floating], fallback: Floats) -> Floats:
-    """Return the mean log likelihood of some fixations under each mixture of two densities.
+def mixture_logs(model: NDArray[np.floating], fallback: Floats) -> Floats:
+    """Return the log likelihood of each of some fixations under each mixture of two densities.
 
-    The last axis of `model` and of `fallback` holds their densities at the fixations. In the
-    result, that axis has an entry for each of the fallback's `MIXING_WEIGHTS`.
+    The last axis of `model` and of `fallback` holds their densities at the fixations. The
+    result has an axis before that one, with an entry for each of the fallback's `MIXING_WEIGHTS`.
     """
     weight = MIXING_WEIGHTS[:, None]
     mixtures = (1 - weight) * model[..., None, :] + weight * fallback
-    likelihoods: Floats = np.log(mixtures).mean(axis=-1)
-    return likelihoods
+    logs: Floats = np.log(mixtures, out=mixtures)
+    return logs
 
 
 def _bin_counts(image: Fixations) -> Floats:

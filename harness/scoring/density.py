@@ -10,7 +10,7 @@ from harness.scoring.filters import gaussian
 from harness.scoring.kernels.gaussians import add_gaussians, sum_gaussians_at
 
 # Adding this many Gaussians over each pixel takes as long as blurring the whole image.
-BREAK_EVEN_GAUSSIANS = 200
+BREAK_EVEN_GAUSSIANS = 100
 
 
 def fixation_density(

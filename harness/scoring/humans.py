@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from harness.core.arrays import Floats
 from harness.core.fixations import Fixations
-from harness.scoring.centre_prior import MIXING_WEIGHTS, mixture_likelihoods
+from harness.scoring.centre_prior import MIXING_WEIGHTS, mixture_logs
 from harness.scoring.density import density_at
 from harness.scoring.kernels.densities import scale_and_add
 from harness.scoring.log_density import Density, MeanDensity, divider
@@ -170,7 +170,7 @@ def _likelihoods(part: Part, grouper: Grouper, image: Fixations) -> Floats:
         predicted = _positions(image, members)
         density = density_at(_positions(image, ~group.made), predicted, part.sigma_px)
         prior = part.prior.at(part.picture_of(image), predicted.pixels())
-        by_group.append(mixture_likelihoods(density, prior))
+        by_group.append(mixture_logs(density, prior).mean(axis=-1))
     mean: Floats = np.average(by_group, axis=0, weights=[group.weight for group in groups])
     return mean
 
