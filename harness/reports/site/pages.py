@@ -19,6 +19,7 @@ from harness.reports.formats import write_report
 from harness.reports.leaderboard import board_table, leaderboard_report
 from harness.reports.site.examples import Examples
 from harness.reports.site.model_tables import ModelTables
+from harness.reports.site.open_parts import write_open_parts
 from harness.reports.site.pairs import (
     PARTNERS_IN_FIGURES,
     PARTNERS_IN_TABLES,
@@ -43,7 +44,7 @@ SECTIONS = {
 }
 CONTENTS = {
     *(f"{section}.html" for section in SECTIONS),
-    *(".nojekyll", "data", "datasets", "deltas", "examples", "models", "static"),
+    *(".nojekyll", "data", "datasets", "deltas", "examples", "models", "open", "static"),
 }
 
 
@@ -57,6 +58,7 @@ class Site:
         self.folder = folder
         self.triangles = triangles_report(results.triangle_boards)
         self.examples = Examples(workspace, results.parts, folder / "examples")
+        self.open_parts = write_open_parts(workspace, settings, results.parts, folder / "open")
         self.templates = Environment(
             loader=PackageLoader(__package__),
             autoescape=True,
@@ -76,7 +78,7 @@ class Site:
         (self.folder / ".nojekyll").touch()
         self._write_index()
         self._write_page("triangles", "triangles", tables=self.triangles.tables())
-        self._write_page("submit", "submit")
+        self._write_page("submit", "submit", open_parts=self.open_parts)
         self._write_deltas()
         self._write_datasets()
         self._write_models()
