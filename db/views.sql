@@ -14,7 +14,7 @@ SELECT
     v.revision != (SELECT scorer_revision FROM workspace) AS outdated,
     m.origin != 'reference' AND coalesce(l.listed, 1) AND NOT e.trained_on_part AND NOT p.was_open
         AS competes,
-    d.name AS dataset, d.version AS dataset_version, p.name AS part, d.domain, d.kind
+    d.name AS dataset, d.version AS dataset_version, p.name AS part, d.domain, d.kind, d.parent
 FROM current_datasets d
 JOIN parts p ON p.dataset_id = d.id
 JOIN entries e ON e.part_id = p.id AND e.is_current
@@ -23,8 +23,9 @@ JOIN model_versions m ON m.id = e.model_version_id
 LEFT JOIN listings l ON l.model = m.name
 LEFT JOIN predictions r ON r.id = v.prediction_id;
 
--- This is the only place where models are ranked. It has a row for each entry and each figure that
--- a leaderboard can be ordered by: every metric's mean, and the triangle error's gap at the ruler.
+-- This is the only place where models are ranked on a data set. It has a row for each entry and
+-- each figure that a leaderboard can be ordered by: every metric's mean, and the triangle error's
+-- gap at the ruler.
 -- Entries that do not compete are sorted last, so that they take no place from those that do.
 CREATE VIEW standings AS
 SELECT
@@ -92,3 +93,76 @@ SELECT
     c.origin, c.isolated, c.trained_on_part, c.outdated, c.was_open
 FROM current_entries c CROSS JOIN edge_agreements a USING (evaluation_id)
 WHERE c.listed;
+
+-- A share is how far a model gets from the centre prior (0) to the humans (1). A set counts if it
+-- is not derived, and its humans are above its prior at p < 0.01. A model that lacks one of those
+-- sets has no share, since any value in its place could be better than its own.
+CREATE VIEW overall AS
+WITH means AS MATERIALIZED (
+    SELECT c.*, s.protocol, s.metric, s.mean, s.sem, s.higher_is_better
+    FROM current_entries c CROSS JOIN summaries s USING (evaluation_id)
+    WHERE s.category = '' AND c.listed AND NOT c.was_open AND c.parent IS NULL
+), scales AS (
+    SELECT
+        part_id, protocol, metric, scope.domain, p.mean AS prior, h.mean - p.mean AS gap,
+        p.sem AS prior_sem, h.sem AS human_sem,
+        count(*) OVER (PARTITION BY h.part, h.kind, scope.domain, protocol, metric) AS counted
+    FROM means h
+    JOIN means p USING (part_id, protocol, metric)
+    JOIN (SELECT 'all' AS domain UNION SELECT domain FROM datasets) scope
+        ON scope.domain IN ('all', h.domain)
+    WHERE h.model = 'humans' AND p.model = 'centre-prior'
+        AND iif(h.higher_is_better, 1, -1) * (h.mean - p.mean)
+            > 2.576 * sqrt(h.sem * h.sem + p.sem * p.sem)
+), shares AS (
+    SELECT
+        m.*, s.domain AS scope, s.counted, s.gap, s.prior_sem, s.human_sem,
+        (m.mean - s.prior) / s.gap + 0.0 AS share
+    FROM scales s JOIN means m USING (part_id, protocol, metric)
+    WHERE NOT m.trained_on_part
+), totals AS (
+    SELECT
+        model, part, kind, scope, protocol, metric,
+        iif(count(*) = counted, avg(share), NULL) AS share,
+        iif(model IN ('humans', 'centre-prior'), 0, 1.96 / count(*) * sqrt(sum(
+            (pow(sem, 2) + pow((1 - share) * prior_sem, 2) + pow(share * human_sem, 2)) / pow(gap, 2)
+        ))) AS margin,
+        count(*) AS datasets, counted - count(*) AS missing_datasets,
+        max(title) AS title, team, origin, min(isolated) AS isolated, max(outdated) AS outdated
+    FROM shares
+    GROUP BY model, part, kind, scope, protocol, metric
+)
+SELECT
+    model, part, kind, scope AS domain, protocol, metric,
+    share, share - margin AS ci_low, share + margin AS ci_high,
+    CASE WHEN origin != 'reference' AND share IS NOT NULL THEN rank() OVER (
+        PARTITION BY part, kind, scope, protocol, metric ORDER BY origin = 'reference', share DESC
+    ) END AS rank,
+    datasets, missing_datasets, title, team, origin, isolated, outdated
+FROM totals;
+
+-- A derived set may lack some of the pictures that the run was made on, so the seconds are divided
+-- by the most images that any part with those pictures has.
+CREATE VIEW runs AS
+SELECT
+    m.name AS model, m.version, l.team, d.name AS dataset, d.version AS dataset_version,
+    p.name AS part, e.is_current AND d.id IN (SELECT id FROM current_datasets) AS is_current,
+    r.started_at, e.recorded_at, r.device, r.seconds,
+    r.seconds / iif(
+        m.reads_questions AND d.by_question,
+        p.questions,
+        (SELECT max(images) FROM parts WHERE stimuli_digest = p.stimuli_digest)
+    ) AS seconds_per_image,
+    r.harness_version, v.revision AS scorer_revision, s.mean AS nss,
+    m.origin, r.isolated, e.trained_on_part, p.was_open
+FROM entries e
+JOIN model_versions m ON m.id = e.model_version_id
+JOIN parts p ON p.id = e.part_id
+JOIN datasets d ON d.id = p.dataset_id
+JOIN evaluations v ON v.id = e.evaluation_id
+JOIN predictions r ON r.id = v.prediction_id
+LEFT JOIN listings l ON l.model = m.name
+LEFT JOIN summaries s ON s.evaluation_id = v.id
+    AND s.category = '' AND s.protocol = 'mit' AND s.metric = 'nss'
+WHERE coalesce(l.listed, 1)
+ORDER BY e.id;

@@ -13,7 +13,16 @@ from typing import Annotated, NoReturn, cast
 
 from typer import Exit, Option, Typer
 
-from harness.cli import analysing, datasets, gallery, looking, maintaining, models, results
+from harness.cli import (
+    analysing,
+    datasets,
+    gallery,
+    leaderboard,
+    looking,
+    maintaining,
+    models,
+    results,
+)
 from harness.support.errors import HarnessError
 from harness.support.escaping import printable
 from harness.support.version import __version__
@@ -28,7 +37,7 @@ app = Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (models, looking, analysing, results, gallery, maintaining):
+for group in (models, looking, analysing, leaderboard, results, gallery, maintaining):
     app.add_typer(group.app)
 app.add_typer(datasets.app, name="dataset")
 

@@ -1,6 +1,6 @@
 """The titles, marks and notes with which every table describes its data set and its models."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from harness.core.choices import Kind
 from harness.core.records import DatasetInfo, StoredPart
@@ -76,18 +76,21 @@ def metric_heading(metric: Metric) -> Heading:
 
 
 def model_cell(*entries: Entry) -> Cell:
-    """Return the cell with a model's title, and the marks of any of these entries of it.
+    """Return the cell with a model's title, and the marks of any of these entries of it."""
+    entry = entries[0]
+    title = entry.model if entry.is_reference else entry.title
+    return titled_cell(entry.model, title, _marks_of(entries))._replace(citation=entry.citation)
+
+
+def titled_cell(model: str, title: str, marks: Sequence[str]) -> Cell:
+    """Return the cell with a model's title and marks.
 
     Anyone may choose any title, so the model's own name stands beside one that does not spell it.
     """
-    entry = entries[0]
-    marks = marks_text(entries)
-    title = entry.model if entry.is_reference else entry.title
     return Cell(
-        text=title,
-        aside=f"({marks})" if marks else "",
-        name="" if title.casefold() == entry.model else entry.model,
-        citation=entry.citation,
+        text=title or model,
+        aside=f"({', '.join(marks)})" if marks else "",
+        name="" if title.casefold() in (model, "") else model,
     )
 
 
@@ -98,7 +101,12 @@ def marks_text(entries: Iterable[Entry]) -> str:
 
 def mark_notes(entries: Iterable[Entry]) -> list[str]:
     """Return a note that explains each mark that any of the entries has."""
-    return [f"{mark.capitalize()}: {MARKS[mark]}." for mark in _marks_of(entries)]
+    return explained(_marks_of(entries))
+
+
+def explained(marks: Collection[str]) -> list[str]:
+    """Return a note that explains each of the marks."""
+    return [f"{mark.capitalize()}: {MARKS[mark]}." for mark in MARKS if mark in marks]
 
 
 def _marks_of(entries: Iterable[Entry]) -> list[str]:

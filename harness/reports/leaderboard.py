@@ -114,6 +114,7 @@ def entry_row(entry: Entry, cells: Iterable[Cell]) -> Row:
         model=entry.model,
         muted=entry.is_reference,
         apart=bool(entry.trained_on_part),
+        isolated=bool(entry.isolated),
     )
 
 

@@ -57,6 +57,8 @@ class Row(NamedTuple):
     """Whether it is printed faintly, as the reference rows are."""
     apart: bool = False
     """Whether it stands under a rule, below the ranked rows."""
+    isolated: bool = False
+    """Whether its model ran in a container, by which the site filters."""
 
     @property
     def texts(self) -> list[str]:

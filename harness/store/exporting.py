@@ -9,8 +9,12 @@ from pathlib import Path
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
+from harness.core.choices import PartName
+from harness.core.fixations import Fixations
 from harness.core.records import StoredPart
 from harness.store.database import Database
+from harness.store.datasets import current_parts
+from harness.store.details import load_scored_images
 from harness.store.publishing import publishable_results, withheld_parts
 from harness.store.workspace import Workspace
 from harness.support.errors import HarnessError
@@ -22,13 +26,15 @@ APPLICATION_ID_IN_HEADER = slice(68, 72)
 
 EXPORTED_TABLES = {
     "leaderboard": "SELECT * FROM leaderboard",
+    "overall": "SELECT * FROM overall",
+    "runs": "SELECT * FROM runs",
     "category_scores": "SELECT * FROM category_scores",
     "deltas": "SELECT * FROM deltas",
     "triangle_errors": "SELECT * FROM triangle_errors",
     "datasets": """
         SELECT d.name AS dataset, d.version, p.name AS part, title, domain, kind, task, viewing_s,
                ppd, sigma_px, images, fixations, observers, bars,
-               published, citation, licence, caveat, parent, derivation
+               published, citation, licence, caveat, parent, derivation, by_question, questions
         FROM current_datasets d JOIN parts p ON p.dataset_id = d.id""",
     "models": """
         SELECT DISTINCT c.model, c.team, m.version, m.title, m.origin, m.output, m.trained_on,
@@ -47,11 +53,11 @@ def export_database(workspace: Workspace, database: Database, target: Path) -> l
     if target.exists() and not _is_export_or_empty(target):
         raise HarnessError(f"{target} exists, and is not an earlier export. Name another file.")
     with replacing(target) as draft, publishable_results(workspace, database) as db:
-        write_export(db, draft)
+        write_export(db, workspace, draft)
         return withheld_parts(db)
 
 
-def write_export(db: Connection, path: Path, per_image: bool = True) -> None:
+def write_export(db: Connection, workspace: Workspace, path: Path, per_image: bool = True) -> None:
     """Write the export's tables into a new file, which is complete once `db` has committed.
 
     `db` must come from `publishable_results`. Without `per_image`, the table `scores` is empty.
@@ -64,8 +70,33 @@ def write_export(db: Connection, path: Path, per_image: bool = True) -> None:
             if table == "scores" and not per_image:
                 statement += " LIMIT 0"
             db.exec_driver_sql(statement)
+        _write_images(db, workspace)
     except OperationalError as error:
         raise HarnessError(f"Cannot write {path.name}: {error.orig}.") from error
+
+
+def _write_images(db: Connection, workspace: Workspace) -> None:
+    """Write the table that describes each image or item of the open parts."""
+    db.exec_driver_sql(
+        """CREATE TABLE export.images (
+               dataset TEXT, part TEXT, image TEXT, picture TEXT, question TEXT, category TEXT,
+               width INTEGER, height INTEGER, fixations INTEGER, observers INTEGER
+           )"""
+    )
+    for part in current_parts(db, part=PartName.OPEN):
+        records = [
+            (part.dataset.name, part.name, *_described(image))
+            for image in load_scored_images(workspace, part)
+        ]
+        db.exec_driver_sql(f"INSERT INTO export.images VALUES ({', '.join('?' * 10)})", records)
+
+
+def _described(image: Fixations) -> tuple[object, ...]:
+    height, width = image.shape
+    question = image.question.text if image.question else None
+    observers = None if image.observer is None else len(set(image.observer.tolist()))
+    names = (image.image, image.picture, question, image.category or None)
+    return (*names, width, height, len(image), observers)
 
 
 def _is_export_or_empty(path: Path) -> bool:

@@ -3,19 +3,28 @@
 import json
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from harness.core.choices import Kind, Output, PartName, ProtocolName
 from harness.core.records import StoredPart
+from harness.scoring.protocols import find_metric
 from harness.stats.summary import Summary
 from harness.store.bulk import with_nans
 from harness.store.database import rows
 from harness.store.datasets import current_parts
 from harness.store.deltas import DomainPair, read_pairs
+from harness.store.overall import OverallBoard, read_overall
 from harness.store.publishing import withheld_parts
 from harness.store.shown import run_marks
-from harness.store.standings import Board, TriangleBoard, read_board, read_triangle_board
+from harness.store.standings import (
+    DEFAULT_METRIC,
+    Board,
+    TriangleBoard,
+    read_board,
+    read_triangle_board,
+)
 
 CategoryScores = dict[str, dict[str, Summary]]
 """The summaries of one model on one part, by category and then by metric."""
@@ -61,12 +70,22 @@ class EntryDetails:
         return run_marks(self.origin, bool(self.isolated), self.trained_on_part)
 
 
+class Cost(NamedTuple):
+    """A model's mean wall time for one held-out image on one device, with its start-up."""
+
+    model: str
+    device: str
+    seconds_per_image: float
+
+
 @dataclass(frozen=True)
 class SiteResults:
     """The results on the site. Deltas and triangle errors are those of the held-out parts."""
 
     parts: list[StoredPart]
     withheld: list[StoredPart]
+    overall: dict[ProtocolName, list[OverallBoard]]
+    costs: list[Cost]
     boards: dict[tuple[StoredPart, ProtocolName], Board]
     pairs: dict[ProtocolName, list[DomainPair]]
     triangle_boards: list[TriangleBoard]
@@ -86,6 +105,13 @@ def read_site_results(db: Connection) -> SiteResults:
     return SiteResults(
         parts=parts,
         withheld=withheld_parts(db),
+        overall={
+            protocol: read_overall(
+                db, PartName.HELD_OUT, protocol, find_metric(protocol, DEFAULT_METRIC)
+            )
+            for protocol in ProtocolName
+        },
+        costs=_costs(db),
         boards={
             (part, protocol): read_board(db, part, protocol)
             for part in parts
@@ -97,6 +123,16 @@ def read_site_results(db: Connection) -> SiteResults:
         categories=_categories(db),
         open_image_scores=int(open_scores.scalar_one()),
     )
+
+
+def _costs(db: Connection) -> list[Cost]:
+    found = db.exec_driver_sql(
+        """SELECT model, device, sum(seconds) / sum(seconds / seconds_per_image) FROM runs
+           WHERE is_current AND part = 'held-out' AND seconds > 0
+             AND dataset IN (SELECT name FROM current_datasets WHERE parent IS NULL)
+           GROUP BY model, device"""
+    )
+    return list(map(Cost._make, found))
 
 
 def _history(db: Connection) -> list[EntryDetails]:

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
 
 from tests.conftest import missing
 from tests.helpers import PROCESS, Cli, add_own_set, write_maps, write_model, write_study
@@ -64,13 +65,20 @@ def browser():
 
 
 def visible_table(browser):
-    return next(t for t in browser.find_elements(By.TAG_NAME, "table") if t.is_displayed())
+    """The first table on the page, other than the overall one."""
+    tables = browser.find_elements(By.CSS_SELECTOR, "table:not(#overall table)")
+    return next(table for table in tables if table.is_displayed())
+
+
+def models_in(table):
+    links = table.find_elements(By.CSS_SELECTOR, "tr:not([hidden]) > td > a")
+    return [Path(link.get_dom_attribute("href")).stem for link in links]
 
 
 def models_after_clicking(browser, heading):
     table = visible_table(browser)
     table.find_element(By.XPATH, f".//th[starts-with(normalize-space(), '{heading}')]").click()
-    return [link.text for link in table.find_elements(By.CSS_SELECTOR, "tbody a")]
+    return models_in(table)
 
 
 @pytest.mark.parametrize("width", [1280, 375])
@@ -110,9 +118,71 @@ def test_the_protocol_switch_holds_across_pages_under_a_subfolder(published, bro
     assert "AUC-Judd" in visible_table(browser).text
     browser.find_element(By.CSS_SELECTOR, "[value=tuebingen]").find_element(By.XPATH, "..").click()
     assert "AUC-Judd" not in visible_table(browser).text
-    visible_table(browser).find_element(By.LINK_TEXT, "theirs").click()
+    visible_table(browser).find_element(By.CSS_SELECTOR, "[href$='theirs.html']").click()
     assert "AUC-Judd" not in visible_table(browser).text
     assert "not isolated" in visible_table(browser).text
+
+
+def test_filters_choose_the_rows_and_the_sets(published, browser):
+    browser.get((published.home / "site/index.html").as_uri())
+    overall = browser.find_element(By.CSS_SELECTOR, "#overall table")
+    references = {"humans", "centre-prior", "chance"}
+
+    def shown():
+        assert set(models_in(overall)) == set(models_in(visible_table(browser))) >= references
+        return set(models_in(overall)) - references
+
+    assert shown() == {"theirs", "center", "poor"}
+    assert overall.find_element(By.LINK_TEXT, "paper").get_dom_attribute("href") == PAPER
+    team = Select(browser.find_element(By.NAME, "team"))
+    team.select_by_index(1)
+    assert shown() == {"theirs"}
+    team.select_by_index(0)
+    browser.find_element(By.NAME, "text").send_keys("GAUSS")
+    assert shown() == {"center"}
+    browser.find_element(By.NAME, "isolated").click()
+    assert shown() == set()
+    Select(browser.find_element(By.NAME, "domain")).select_by_value("natural")
+    sections = browser.find_elements(By.CSS_SELECTOR, "[data-domain] h2 a")
+    assert [link.text for link in sections if link.is_displayed()] == ["scenes"]
+    assert overall.find_element(By.CSS_SELECTOR, "[aria-sort]").text.startswith("scenes")
+
+
+def test_a_phone_keeps_the_name_and_the_ranking_metric_in_view(published, browser):
+    metrics = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    browser.get((published.home / "site/index.html").as_uri())
+    table = visible_table(browser)
+    _, name, metric, *_ = table.find_elements(By.TAG_NAME, "th")
+    assert metric.text.startswith("NSS")
+    for scrolled in (0, 2000):
+        browser.execute_script(f"arguments[0].parentElement.scrollLeft = {scrolled}", table)
+        left, right = (
+            browser.execute_script("return arguments[0].getBoundingClientRect()", cell)
+            for cell in (name, metric)
+        )
+        assert 0 <= left["left"] < left["right"] <= right["left"] + 1 < right["right"] <= 390
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def test_a_long_table_is_folded_and_a_derived_set_stands_under_its_parent(
+    cli, browser, monkeypatch
+):
+    monkeypatch.setattr("harness.reports.site.pages.ROWS_SHOWN", 2)
+    cli("submit", "center", *PROCESS, "--dataset", "demo-charts")
+    for name in "ab":
+        cli("submit", name, "--maps", cli.home / "runs/1/maps", "--dataset", "demo-charts")
+    cli("dataset", "derive", "early", "--of", "demo-charts", "--skip-first", 12)
+    cli("site")
+    browser.get((cli.home / "site/index.html").as_uri())
+    table = visible_table(browser)
+    assert len(models_in(table)) == 3 + 2
+    table.find_element(By.XPATH, "../following-sibling::button").click()
+    assert len(models_in(table)) == 3 + 3
+    (derived,) = table.find_elements(By.XPATH, "ancestor::section/details")
+    assert derived.text == "Without the first 12 fixations early"
+    derived.find_element(By.TAG_NAME, "a").click()
+    assert "What is the yield of" in browser.find_element(By.TAG_NAME, "ul").text
 
 
 def test_a_teams_text_stays_text_in_pages(published, browser):
@@ -158,7 +228,7 @@ def test_nothing_held_out_or_unlisted_is_published(published):
         assert text.encode() not in everything, text
     assert {path.name[:6] for path in (published.home / "site/examples").iterdir()} == {"scenes"}
     with closing(sqlite3.connect(files[0])) as export:
-        for view in ("leaderboard", "deltas", "triangle_errors"):
+        for view in ("leaderboard", "overall", "runs", "deltas", "triangle_errors"):
             rows = export.execute(f"SELECT * FROM {view}").fetchall()
             assert rows == published.sql(f"SELECT * FROM {view}") != []
 

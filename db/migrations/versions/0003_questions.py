@@ -1,6 +1,5 @@
 """Make room for sets that are scored by question, variants, links and more intervals."""
 
-import math
 from typing import Any
 
 import sqlalchemy as sa
@@ -31,12 +30,9 @@ def upgrade() -> None:
 
 def _fill_percent_intervals(database: sa.Connection) -> None:
     """Work the intervals out from the stored means, so that no stored figure changes."""
-    sqlite = database.connection.driver_connection
-    assert sqlite is not None
-    # Not every build of SQLite has a square root.
-    sqlite.create_function("hypotenuse", 2, math.hypot)
-    margin = """195.9964 / abs(natural_mean)
-                * hypotenuse(visualization_mean / natural_mean * natural_sem, visualization_sem)"""
+    margin = """195.9964 / abs(natural_mean) * sqrt(
+        pow(visualization_mean / natural_mean * natural_sem, 2) + pow(visualization_sem, 2)
+    )"""
     database.exec_driver_sql(
         f"""UPDATE delta_rows
             SET percent_low = percent - {margin}, percent_high = percent + {margin}

@@ -25,7 +25,7 @@ def build_site(workspace: Workspace, target: Path) -> list[StoredPart]:
         results = read_site_results(db)
         per_image = results.open_image_scores <= MAX_IMAGE_SCORES
         Site(workspace, read_settings(workspace), results, folder).write(per_image)
-        write_export(db, folder / "data" / "results.sqlite", per_image)
+        write_export(db, workspace, folder / "data" / "results.sqlite", per_image)
     return results.withheld
 
 

@@ -2,6 +2,8 @@
 
 import shutil
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
@@ -10,6 +12,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from harness.core.choices import Format, PartName, ProtocolName
+from harness.core.questions import questions_of
 from harness.core.records import StoredPart
 from harness.reports import describing
 from harness.reports.deltas import deltas_report, pair_tables, pair_title
@@ -17,6 +20,7 @@ from harness.reports.drawing import save_figure
 from harness.reports.figures import deltas_figure
 from harness.reports.formats import write_report
 from harness.reports.leaderboard import board_table, leaderboard_report
+from harness.reports.overall import overall_report, overall_table
 from harness.reports.site.examples import Examples
 from harness.reports.site.model_tables import ModelTables
 from harness.reports.site.open_parts import write_open_parts
@@ -26,9 +30,12 @@ from harness.reports.site.pairs import (
     PairLink,
     with_largest_partners,
 )
+from harness.reports.site.plots import cost_figure, domains_figure
 from harness.reports.tables import Report, Table
 from harness.reports.triangle_board import triangles_report
 from harness.store.deltas import DomainPair
+from harness.store.details import load_scored_images
+from harness.store.overall import OverallBoard
 from harness.store.settings import Settings
 from harness.store.site_results import SiteResults
 from harness.store.workspace import Workspace
@@ -42,9 +49,13 @@ SECTIONS = {
     "submit": "Submit",
     "downloads": "Downloads",
 }
+COST_CAPTION = "Accuracy against time. The times are those of this benchmark's own machines."
+DOMAINS_CAPTION = "Charts against scenes. A model below the line does worse on charts."
+# A longer table shows the rest of its models on request.
+ROWS_SHOWN = 15
 CONTENTS = {
     *(f"{section}.html" for section in SECTIONS),
-    *(".nojekyll", "data", "datasets", "deltas", "examples", "models", "open", "static"),
+    *(".nojekyll", "data", "datasets", "deltas", "examples", "models", "open", "plots", "static"),
 }
 
 
@@ -54,6 +65,7 @@ class Site:
     def __init__(
         self, workspace: Workspace, settings: Settings, results: SiteResults, folder: Path
     ) -> None:
+        self.workspace = workspace
         self.results = results
         self.folder = folder
         self.triangles = triangles_report(results.triangle_boards)
@@ -66,7 +78,12 @@ class Site:
             trim_blocks=True,
             lstrip_blocks=True,
         )
+        self.models = ModelTables(results)
+        cards = {name: self.models.ranked_version(name) for name in self.models.models}
         self.templates.globals |= {
+            "cards": cards,
+            "teams": sorted({card.team for card in cards.values() if card.team}),
+            "rows_shown": ROWS_SHOWN,
             "settings": settings,
             "sections": SECTIONS,
             "built": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC, by saliency-harness {__version__}",
@@ -100,15 +117,46 @@ class Site:
             if part in self.results.withheld:
                 tables[protocol] = [Table("", [], [], notes=[describing.WITHHELD])]
             else:
-                tables[protocol] = [board_table(board, intervals=True)] if board.entries else []
+                # The ranking metric comes first, so that a narrow screen shows it beside the name.
+                metrics = sorted(board.metrics, key=lambda metric: metric != board.ranked_by)
+                table = board_table(replace(board, chosen_metrics=metrics), intervals=True)
+                tables[protocol] = [table] if board.entries else []
         return tables
 
     def _write_index(self) -> None:
         parts = self.results.parts
         held_out = [part for part in parts if part.name is PartName.HELD_OUT]
-        boards = [(part.dataset, self._board_tables(part)) for part in held_out]
+        by_source = defaultdict(list)
+        for part in sorted(held_out, key=lambda part: part.dataset.parent is not None):
+            by_source[part.dataset.source].append((part.dataset, self._board_tables(part)))
         open_only = {part.dataset.name for part in parts} - {part.dataset.name for part in held_out}
-        self._write_page("index", "index", boards=boards, open_only=sorted(open_only))
+        # Real gaze comes before the other kinds of data, and only the first kind is ranked here.
+        overall = {
+            protocol: boards[0] for protocol, boards in self.results.overall.items() if boards
+        }
+        self._write_page(
+            "index",
+            "index",
+            overall={protocol: [overall_table(board)] for protocol, board in overall.items()},
+            overall_kind=next((board.kind for board in overall.values()), None),
+            plots={protocol: self._write_plots(board) for protocol, board in overall.items()},
+            families=list(by_source.values()),
+            open_only=sorted(open_only),
+        )
+
+    def _write_plots(self, board: OverallBoard) -> list[tuple[str, str]]:
+        """Save the plots that this board has enough for, and return their files and captions."""
+        figures = {
+            "cost": (cost_figure(board, self.results.costs), COST_CAPTION),
+            "domains": (domains_figure(board), DOMAINS_CAPTION),
+        }
+        plots = []
+        for name, (figure, caption) in figures.items():
+            if figure is not None:
+                file = f"plots/{name}-{board.protocol}.png"
+                save_figure(figure, self.folder / file)
+                plots.append((file, caption))
+        return plots
 
     def _write_deltas(self) -> None:
         by_parts = defaultdict(list)
@@ -136,19 +184,30 @@ class Site:
         return link
 
     def _write_datasets(self) -> None:
-        for info in {part.dataset for part in self.results.parts}:
+        infos = list(dict.fromkeys(part.dataset for part in self.results.parts))
+        for info in infos:
             parts = [part for part in self.results.parts if part.dataset == info]
             self._write_page(
                 "dataset",
                 f"datasets/{info.name}",
                 info=info,
+                derived=[other for other in infos if other.parent == info.name],
+                questions=self._open_questions(parts),
                 parts=[(part, self._board_tables(part)) for part in parts],
                 notes=describing.dataset_notes(info),
                 examples=self.examples.of_dataset(info.name),
             )
 
+    def _open_questions(self, parts: Sequence[StoredPart]) -> list[str]:
+        """Return the first questions of the open part, if the set's pictures may be shown."""
+        for part in parts:
+            if part.name is PartName.OPEN and part.questions and part.dataset.show_pictures:
+                questions = questions_of(load_scored_images(self.workspace, part)).values()
+                return list(dict.fromkeys(question.text for question in questions))[:ROWS_SHOWN]
+        return []
+
     def _write_models(self) -> None:
-        tables = ModelTables(self.results)
+        tables = self.models
         for name in track(tables.models, "Writing the models' pages", len(tables.models)):
             model = tables.ranked_version(name)
             self._write_page(
@@ -167,6 +226,7 @@ class Site:
         all_pairs = [pair for pairs in self.results.pairs.values() for pair in pairs]
         reports: dict[str, Report] = {
             "leaderboard": leaderboard_report(list(self.results.boards.values())),
+            "overall": overall_report(list(chain(*self.results.overall.values()))),
             "deltas": deltas_report(all_pairs),
             "triangle_errors": self.triangles,
         }

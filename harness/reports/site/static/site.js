@@ -1,4 +1,4 @@
-// Sorting, the best value of each column, and a protocol that is kept from page to page.
+// Sorting, filters, the best value of each column, and a protocol that is kept from page to page.
 
 const valueOf = (cell) => ("value" in cell.dataset ? Number(cell.dataset.value) : null);
 
@@ -18,6 +18,42 @@ function sortBy(heading) {
     return sign * (valueOf(a) - valueOf(b));
   }
   for (const body of table.tBodies) body.append(...[...body.rows].sort(compare));
+  if (table.classList.contains("ranking")) showRows(table);
+}
+
+const filters = document.querySelector(".filters");
+
+function passesFilters(row) {
+  if (!filters) return true;
+  const { text, team, isolated } = filters.elements;
+  return (
+    row.cells[1].textContent.toLowerCase().includes(text.value.trim().toLowerCase()) &&
+    (!team?.value || row.dataset.team === team.value) &&
+    (!isolated.checked || "isolated" in row.dataset)
+  );
+}
+
+// The reference rows always stay. Of the models that pass the filters, a long table has the first.
+function showRows(table) {
+  const button = table.parentElement.nextElementSibling;
+  const models = [...table.querySelectorAll("tbody tr:not(.reference)")];
+  const passing = models.filter(passesFilters);
+  const shown = new Set("all" in button.dataset ? passing : passing.slice(0, button.dataset.rows));
+  for (const row of models) row.hidden = !shown.has(row);
+  button.hidden = shown.size === passing.length;
+  button.textContent = `Show all ${passing.length} models`;
+}
+
+function chooseDomain(select) {
+  for (const section of document.querySelectorAll("[data-domain]")) {
+    section.hidden = select.value !== "" && section.dataset.domain !== select.value;
+  }
+  const column = select.value ? select.selectedOptions[0].text.toLowerCase() : "overall";
+  for (const heading of document.querySelectorAll("#overall th")) {
+    if (!heading.textContent.startsWith(column)) continue;
+    heading.removeAttribute("aria-sort");
+    sortBy(heading);
+  }
 }
 
 function markBest(heading) {
@@ -38,3 +74,15 @@ for (const choice of document.querySelectorAll("[name=protocol]")) {
   choice.addEventListener("change", () => sessionStorage.setItem("protocol", choice.value));
   if (choice.value === sessionStorage.getItem("protocol")) choice.checked = true;
 }
+
+const rankings = document.querySelectorAll(".ranking");
+for (const table of rankings) {
+  table.parentElement.nextElementSibling.addEventListener("click", ({ target }) => {
+    target.dataset.all = "";
+    showRows(table);
+  });
+  showRows(table);
+}
+for (const event of ["input", "change"]) filters?.addEventListener(event, () => rankings.forEach(showRows));
+filters?.addEventListener("submit", (event) => event.preventDefault());
+filters?.elements.domain?.addEventListener("change", ({ target }) => chooseDomain(target));
