@@ -59,7 +59,7 @@ def overall_table(board: OverallBoard) -> Table:
         "is derived, or its people are not clearly above its prior."
     ]
     if any(total.missing_datasets for total in totals):
-        notes.append("A model has no share where a set counts that it lacks or was trained on.")
+        notes.append("A model gets no share over sets that it lacks or was trained on.")
     notes += describing.explained({mark for total in totals for mark in total.marks})
     return Table(
         title=f"Overall{describing.KINDS[board.kind]}, {board.part} parts, {board.protocol} protocol",
