@@ -9,9 +9,9 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 Value = TypeVar("Value")
 
-COMPILING_ONCE = "Compiling numerical loops. This takes some seconds, and later runs reuse them."
+COMPILING_ONCE = "Compiling numerical loops. This can take a minute, and later runs reuse them."
 COMPILING_EVERY_TIME = (
-    "Compiling numerical loops. This takes some seconds in every run, because there is no folder "
+    "Compiling numerical loops. This can take a minute in every run, because there is no folder "
     "to keep them in. Set NUMBA_CACHE_DIR to one that you can write."
 )
 
