@@ -13,6 +13,7 @@ import pytest
 
 from harness.models.build.base_image import PYTHON_IMAGE
 from harness.models.runners import host_limits
+from harness.models.runners.job import Job
 from harness.support import resources
 from tests.helpers import PROCESS, Cli, is_running, wait_for, write_model
 from tests.models.stand_ins import simulate_gpu
@@ -203,3 +204,12 @@ def test_the_container_ends_with_the_harness(bench, apptainer, signal_number):
     command.send_signal(signal_number)
     command.communicate(timeout=60)
     assert wait_for(lambda: not any(is_running(process.pid) for process in started), 20)
+
+
+def test_the_time_limit_holds_without_the_watchdog(bench, apptainer, monkeypatch):
+    monkeypatch.setattr(Job, "time_limit_s", 0.5)
+    monkeypatch.setattr(
+        "harness.models.runners.apptainer.supervise", lambda _, exit_code: wait_for(exit_code, 30)
+    )
+    write_scripted_model("time.sleep(600)")
+    assert "status -9" in bench.error(*SUBMIT)

@@ -81,7 +81,7 @@ CASES = {
     "links to private": (writes("os.symlink(PRIVATE, out + '.npy')"), "", "not a regular file"),
     "writes a FIFO": (writes("os.mkfifo(out + '.png')"), "", "not a regular file"),
     "writes a pickle": (writes("np.save(out, np.full((64, 96), print))"), "", "Cannot score"),
-    "declares a huge size": (writes(HUGE_PNG), "", "3600000000 pixels.*limit"),
+    "declares a huge size": (writes(HUGE_PNG), "", "3,600,000,000 pixels.*limit"),
     "writes NaN": ("return image[..., 0] * np.nan", "", "NaN"),
 }
 # Only an isolated runner has these limits. Under another, the first two would exhaust the host.
