@@ -7,7 +7,6 @@ called the readout.
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby
 
 import numpy as np
 import torch
@@ -16,7 +15,7 @@ from edn_networks import NETWORKS, Ensemble, output_side
 from numpy.typing import NDArray
 from resampling import followed_by_blur, spline_matrix
 from torch import Tensor
-from transfers import download_maps, upload, upload_images
+from transfers import predict_in_groups, upload, upload_images
 
 BLUR_SIGMA_PX = 30
 GPU_BATCH_SIZE = 16
@@ -39,11 +38,7 @@ class Edn:
 
     def predict_batch(self, images: list[NDArray[np.uint8]]) -> list[NDArray[np.uint8]]:
         """Return the 8-bit saliency maps of RGB images of any sizes."""
-        stacks = upload_images(images, self.device)
-        maps = []
-        for _, neighbours in groupby(stacks, key=lambda stack: padded_size(*stack.shape[1:3])):
-            maps += self._maps(list(neighbours))
-        return download_maps(maps)
+        return predict_in_groups(images, self.device, padded_size, self._maps)
 
     @torch.inference_mode()
     def _maps(self, stacks: Sequence[Tensor]) -> list[Tensor]:

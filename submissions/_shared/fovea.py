@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from fovea_readout import ENSEMBLE_SIZE, Ensemble, Readout, log_density
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch import Tensor
-from transfers import download_maps, upload_images
+from transfers import predict_in_groups
 
 GPU_BATCH_SIZE = 32
 MAP_CELLS = 24_000  # A map of this many float32 values takes just under 0.1 MB.
@@ -42,11 +41,7 @@ class Fovea:
 
     def predict_batch(self, images: list[NDArray[np.uint8]]) -> list[NDArray[np.float32]]:
         """Return the log densities of RGB images of any sizes, each at its `map_size`."""
-        stacks = upload_images(images, self.device)
-        maps = []
-        for _, neighbours in groupby(stacks, key=lambda stack: patch_grid(*stack.shape[1:3])):
-            maps += self._log_densities(list(neighbours))
-        return download_maps(maps)
+        return predict_in_groups(images, self.device, patch_grid, self._log_densities)
 
     @torch.inference_mode()
     def _log_densities(self, stacks: Sequence[Tensor]) -> list[Tensor]:

@@ -4,7 +4,7 @@ A GPU works through a queue of kernels while Python adds to it. An ordinary copy
 waits until that queue is empty, so a model should make only one such copy for a batch, at its end.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -12,6 +12,26 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
+
+
+def predict_in_groups(
+    images: Sequence[NDArray[np.uint8]],
+    device: str,
+    input_size: Callable[[int, int], tuple[int, int]],
+    predict: Callable[[Sequence[Tensor]], list[Tensor]],
+) -> list[NDArray[Any]]:
+    """Return the maps of RGB images of any sizes, in their order.
+
+    Args:
+        input_size: This gives the size at which the network sees an image of a height and width.
+            Neighbours for which it is the same are predicted together.
+        predict: This turns some stacks of `upload_images` into a stack of maps for each.
+    """
+    stacks = upload_images(images, device)
+    maps = []
+    for _, group in groupby(stacks, key=lambda stack: input_size(*stack.shape[1:3])):
+        maps += predict(list(group))
+    return _download_maps(maps)
 
 
 def upload_images(images: Sequence[NDArray[np.uint8]], device: str) -> list[Tensor]:
@@ -35,7 +55,7 @@ def upload(values: ArrayLike, device: str) -> Tensor:
     return staged.to(device, non_blocking=True)
 
 
-def download_maps(stacks: Sequence[Tensor]) -> list[NDArray[Any]]:
+def _download_maps(stacks: Sequence[Tensor]) -> list[NDArray[Any]]:
     """Return the maps of some (image, row, column) tensors in order, with one copy for them all."""
     on_host = torch.cat([stack.flatten() for stack in stacks]).cpu()
     parts = on_host.split_with_sizes([stack.numel() for stack in stacks])
