@@ -5,4 +5,4 @@ import sys
 from harness.support import resources
 
 # A model's modules import each other by their bare names, as they do in its container.
-sys.path.append(str(resources.SHARED_CODE))
+sys.path += [str(resources.SHARED_CODE), str(resources.SUBMISSIONS / "seeker")]
