@@ -61,8 +61,9 @@ def overall_table(board: OverallBoard) -> Table:
     if any(total.missing_datasets for total in totals):
         notes.append("A model gets no share over sets that it lacks or was trained on.")
     notes += describing.explained({mark for total in totals for mark in total.marks})
+    where = f"{board.part} parts, {board.protocol} protocol"
     return Table(
-        title=f"Overall{describing.KINDS[board.kind]}, {board.part} parts, {board.protocol} protocol",
+        title=f"Overall{describing.KINDS[board.kind]}, {where}",
         subtitle=f"{sets:,} data {'set' if sets == 1 else 'sets'} of equal weight.",
         headings=[
             Heading("#"),
