@@ -32,7 +32,8 @@ def nightly(
 ) -> None:
     """Run and score whatever is out of date.
 
-    This covers every built-in and registered model, on both parts of every data set.
+    This covers every built-in and registered model, on both parts of every data set. It first
+    registers the zips in the workspace's inbox, and ends by writing their replies.
     """
     from harness.pipeline.nightly import run_nightly
     from harness.reports.nightly import nightly_report
@@ -108,7 +109,7 @@ def site(
 
 @app.command()
 def register(
-    folder: Annotated[Path, Argument(help="Copy the model from this folder.")],
+    source: Annotated[Path, Argument(help="Give the model's folder, or its zip.")],
     team: Annotated[str, Option(help="Record this team as the model's owner.")],
     home: options.Home = DEFAULT_HOME,
 ) -> None:
@@ -120,7 +121,7 @@ def register(
     from harness.store.writing import open_store
 
     with open_store(home) as store:
-        name = registry.register(store, folder, team).name
+        name = registry.register(store, source, team).name
     say(
         f"Registered {name} for {team}. The nightly will run it. "
         f"To run it now: harness submit {name}"

@@ -169,6 +169,25 @@ def check(run: "RunOptions", model: Model, style: options.Style = Format.TABLE) 
 
 
 @app.command()
+@with_options("run", run_options)
+def pack(
+    run: "RunOptions",
+    folder: Annotated[Path, Argument(help="The model's folder.")],
+    out: Annotated[Path, Option(help="The .zip file to write.")],
+) -> None:
+    """Check a model, and write the zip that a benchmark takes.
+
+    A model with a Dockerfile or a container is packed with its built image.
+    """
+    from harness.pipeline import packing
+    from harness.support.progress import format_bytes
+
+    unpacked = format_bytes(packing.pack(folder, out, run))
+    size = format_bytes(out.stat().st_size)
+    say(f"Wrote {out} ({size}, or {unpacked} unpacked). Put it into your team's inbox.")
+
+
+@app.command()
 def runs(
     run: Annotated[int | None, Argument(help="A run's number, to print its log.")] = None,
     last: Annotated[int, Option(min=1, help="How many of the latest runs to list.")] = 30,

@@ -1,7 +1,7 @@
 """This module reads a model's folder, and works out which files belong to it and its version."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,9 +10,10 @@ from packaging.requirements import InvalidRequirement, Requirement
 from harness.core.choices import Reference
 from harness.models.manifest import DESCRIPTIVE_KEYS, MANIFEST, Manifest
 from harness.models.model_files import combine_files, folders_of, list_files
+from harness.models.packed.image import CONFIG, STORED_IMAGE
 from harness.models.repository import STORED_REPOSITORY, fetch_repository
 from harness.support import resources
-from harness.support.digests import digest, files_digest, remembered_digest
+from harness.support.digests import digest, file_digest, files_digest, remembered_digest
 from harness.support.errors import HarnessError
 from harness.support.text import read_text
 
@@ -46,6 +47,8 @@ class Submission:
     repository: Path | None = None
     """The folder with the files of the commit that the manifest names, if it names one."""
     build_rules: BuildRules = BuildRules()
+    packed_image: Path | None = None
+    """The folder with the image that came in a team's zip. It is loaded, and nothing is built."""
 
     @property
     def name(self) -> str:
@@ -61,6 +64,17 @@ class Submission:
     def dockerfile(self) -> Path | None:
         """Return the author's Dockerfile, or None if the image is not built from one."""
         return None if self.is_python or self.manifest.container else self.code.get("Dockerfile")
+
+    @property
+    def own_files(self) -> dict[str, Path]:
+        """Return the code and the assets that lie in the model's folder, by their paths there."""
+        files = self.code | self.local_assets
+        return {name: path for name, path in files.items() if path == self.folder / name}
+
+    @property
+    def packed_image_digests(self) -> list[str]:
+        """Return the digest of the packed image, or nothing if there is none."""
+        return [file_digest(self.packed_image / CONFIG)] if self.packed_image else []
 
     def asset_links(self, assets: str) -> dict[str, str]:
         """Return the links, with their targets, that put each asset at its own path in the code.
@@ -83,13 +97,14 @@ class Submission:
 
     @cached_property
     def digest(self) -> str:
-        """Return the model's version, which is a digest of its code, assets and manifest.
+        """Return the model's version: a digest of its code, assets, manifest and packed image.
 
         The code includes the harness's entry point. The manifest's descriptions are left out.
         """
         code = {name: path for name, path in self.code.items() if name != MANIFEST}
         behaviour = self.manifest.model_dump(exclude=DESCRIPTIVE_KEYS, exclude_defaults=True)
-        return digest(files_digest(code), self.local_assets_digest, behaviour)
+        images = self.packed_image_digests
+        return digest(files_digest(code), self.local_assets_digest, behaviour, *images)
 
 
 def built_in_names() -> list[str]:
@@ -149,7 +164,9 @@ def load_submission(
 
 def load_stored_submission(model: str) -> Submission:
     """Read a built-in model, or the workspace's copy of a team's model, without any download."""
-    return load_submission(model, lambda _: Path(model, STORED_REPOSITORY))
+    submission = load_submission(model, lambda _: Path(model, STORED_REPOSITORY))
+    image = submission.folder / STORED_IMAGE
+    return replace(submission, packed_image=image) if image.is_dir() else submission
 
 
 def read_requirements(path: Path) -> tuple[Requirement, ...]:

@@ -42,6 +42,7 @@ def back_up(store: Store, target: Path) -> list[Damage]:
                 paths = {path for part in all_parts(db) for path in files_of(workspace, part)}
                 paths |= {workspace.run(run.id) for run in predictions.all_runs(db)}
             paths |= {workspace.history, workspace.registered, workspace.settings}
+            paths.add(workspace.inbox_entries)
             existing = sorted(path for path in paths if path.exists())
             for path in track(existing, "Copying", len(existing)):
                 _copy(path, copy.home / path.relative_to(workspace.home))

@@ -8,10 +8,12 @@ from harness.models.runners.choosing import DEFAULT_RUNNER, runner_class
 from harness.models.runners.runner import Runner
 from harness.models.submission import Submission, built_in_names, load_submission
 from harness.pipeline.executors import cluster_executors, local_executors
+from harness.pipeline.inbox import take_in
 from harness.pipeline.planning import RunRequirements
 from harness.pipeline.predicting import RunOptions
 from harness.pipeline.recording import Recorder
 from harness.pipeline.registry import registered_submission
+from harness.pipeline.replies import answer_entries
 from harness.pipeline.scheduling import Outcome, Scheduler
 from harness.pipeline.submitting import add_demo_if_empty
 from harness.pipeline.tasks import Task, version_of
@@ -31,6 +33,7 @@ def run_nightly(
 ) -> Outcome:
     """Run and score whatever is stale, and return what was recorded, failed or was postponed.
 
+    The zips in the inbox are registered first, and their teams get replies at the end.
     `scheduler` is the address of a Dask scheduler; without one, the work is done on this machine.
     `only` limits the work to the named models. A nightly that starts while another is running waits
     for it, and then finds nothing to do.
@@ -41,6 +44,7 @@ def run_nightly(
     add_demo_if_empty(store)
     recorder, outcome = Recorder(store), Outcome()
     with store.workspace.lock("nightly"):
+        take_in(store, outcome)
         submissions, tasks = _plan_runs(recorder, runner_class(runner_name), only, outcome)
         if tasks or _plan_rescoring(recorder, only):
             with store.database.read() as db:
@@ -56,6 +60,7 @@ def run_nightly(
                 work.complete(_plan_rescoring(recorder, only))
             with store.database.read() as db:
                 outcome.ranks_after = all_ranks(db)
+        answer_entries(store, outcome, only)
         with store.database.read() as db:
             outdated = sorted(shown_rows(db, only_outdated=True))
     outcome.outdated = [f"{name} on {label}" for name, label in outdated if _includes(only, name)]

@@ -1,13 +1,17 @@
 """This module keeps copies of teams' models in the workspace, and finds them again by name."""
 
+import io
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from harness.core.records import ModelVersion
 from harness.models.manifest import Manifest
+from harness.models.packed.image import STORED_IMAGE
+from harness.models.packed.listing import IMAGE_FOLDER, MODEL_FOLDER, PACK_AGAIN
+from harness.models.packed.unpacking import unpack
 from harness.models.repository import STORED_REPOSITORY, fetch_repository
 from harness.models.submission import (
-    ENTRY_POINT,
     BuildRules,
     Submission,
     built_in_names,
@@ -21,42 +25,93 @@ from harness.store.workspace import Workspace
 from harness.store.writing import Store
 from harness.support.errors import HarnessError
 from harness.support.files import move_into_place
-from harness.support.leases import remove_tree
+from harness.support.leases import lease, remove_tree
 
 
-def register(store: Store, folder: Path, team: str) -> Submission:
-    """Copy a model's folder into the workspace as the team's model, and return the submission.
+def register(store: Store, source: Path, team: str) -> Submission:
+    """Copy a model's folder or zip into the workspace as the team's model, and return the copy.
 
     If the team has a model of that name already, the copy becomes its next version. It includes the
     files of the model's git repository, so that neither the nightly nor a worker fetches them.
     """
+    if source.is_file():
+        return register_zip(store, io.FileIO(source), team)
+    if not source.exists():
+        raise HarnessError(f"There is no {source}. Name a model's folder, or its zip.")
+    return _keep(store, _load(store, source), team)
 
+
+def register_zip(store: Store, file: io.FileIO, team: str, unattended: bool = False) -> Submission:
+    """Register the model in an open zip from `harness pack`, which is not trusted.
+
+    If it is `unattended`, no maintainer has seen the zip, and the error's message goes to the team.
+    """
+    with lease(store.scratch) as unpacked:
+        unpack(file, unpacked, store.settings.max_zip_gb)
+        submission = _load_unpacked(store, unpacked)
+        if unattended:
+            with store.database.read() as db:
+                most = store.settings.models_per_team
+                teams.check_may_enter(db, submission.name, team.strip(), most)
+        return _keep(store, submission, team)
+
+
+def _load(store: Store, folder: Path) -> Submission:
     def fetch_from_listed_host(manifest: Manifest) -> Path:
         store.settings.check_code_host(manifest)
         return fetch_repository(manifest)
 
-    submission = load_submission(str(folder.resolve()), fetch_from_listed_host)
+    return load_submission(str(folder.resolve()), fetch_from_listed_host)
+
+
+def _load_unpacked(store: Store, unpacked: Path) -> Submission:
+    """Return a zip's model. It must bring its own image, so that nothing is pulled or built."""
+    try:
+        submission = _load(store, unpacked / MODEL_FOLDER)
+    except HarnessError as error:
+        # The message is to name files as the zip does.
+        raise HarnessError(str(error).replace(f"{unpacked}/", "")) from error
+    store.settings.check_asset_hosts(submission.manifest)
+    image = unpacked / IMAGE_FOLDER
+    if submission.is_python and image.exists():
+        raise HarnessError(f"The zip has an image, which a model.py does not use. {PACK_AGAIN}")
+    if submission.is_python:
+        return submission
+    if not image.exists():
+        raise HarnessError(f"The zip lacks the model's built image. {PACK_AGAIN}")
+    return replace(submission, packed_image=image)
+
+
+def _keep(store: Store, submission: Submission, team: str) -> Submission:
+    """Make the submission the latest copy of the team's model, and return that copy."""
     if submission.built_in:
         raise HarnessError(f"{submission.name} is built in, and belongs to no team.")
     team = team.strip()
     if not 1 <= len(team) <= 100 or not team.isprintable():
         raise HarnessError("A team's name must have 1 to 100 printable characters.")
     store.settings.check_caps(submission.manifest)
-    draft = store.scratch / "submission"
-    for name, path in (submission.code | submission.local_assets).items():
-        if name != ENTRY_POINT and path.is_relative_to(submission.folder):
+    with lease(store.scratch) as scratch:
+        draft = scratch / "submission"
+        for name, path in submission.own_files.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, draft / name)
-    if submission.repository:
-        shutil.copytree(submission.repository, draft / STORED_REPOSITORY)
+        if submission.repository:
+            shutil.copytree(submission.repository, draft / STORED_REPOSITORY)
+        version = version_of(submission)
+        if submission.packed_image:
+            submission.packed_image.rename(draft / STORED_IMAGE)
+        _add_copy(store, version, draft, team)
+    return registered_submission(store, submission.name)
 
+
+def _add_copy(store: Store, model: ModelVersion, draft: Path, team: str) -> None:
     # Each copy gets a numbered folder, so that it appears in one step. The previous copy is kept,
     # because a run may be using it.
-    copies = store.workspace.registered / submission.name
+    copies = store.workspace.registered / model.name
     with store.workspace.files_lock():
         with store.database.write() as db:
-            teams.assign(db, submission.name, submission.digest, team)
-            entries.describe(db, version_of(submission))
+            teams.assign(db, model.name, model.version, team)
+            entries.describe(db, model)
             copies.mkdir(parents=True, exist_ok=True)
             numbers = _copy_numbers(copies)
             move_into_place(draft, copies / str(max(numbers, default=0) + 1))
@@ -64,7 +119,6 @@ def register(store: Store, folder: Path, team: str) -> Submission:
         if may_delete:
             for number in numbers[:-1]:
                 remove_tree(copies / str(number))
-    return submission
 
 
 def find_submission(store: Store, model: str) -> Submission:
@@ -109,15 +163,19 @@ def registered_submission(store: Store, name: str) -> Submission:
 
 def latest_copy(workspace: Workspace, settings: Settings, name: str) -> Submission:
     """Do the work of `registered_submission`, for a caller that has not opened the database."""
-    copies = workspace.registered / name
-    latest = max(_copy_numbers(copies), default=1)
-    submission = load_stored_submission(str(copies / str(latest)))
+    submission = load_stored_submission(str(latest_copy_folder(workspace, name)))
     rules = BuildRules(
         network=name in settings.build_network,
         seconds=submission.manifest.resources.start_up_seconds,
         memory_gb=submission.manifest.resources.memory_gb,
     )
     return replace(submission, build_rules=rules)
+
+
+def latest_copy_folder(workspace: Workspace, name: str) -> Path:
+    """Return the folder of the latest copy of a team's model."""
+    copies = workspace.registered / name
+    return copies / str(max(_copy_numbers(copies), default=1))
 
 
 def check_name_not_registered(store: Store, name: str) -> None:

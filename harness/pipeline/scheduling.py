@@ -33,13 +33,15 @@ class Outcome:
     """The name of each task that has to wait for its team's quota, with the reason."""
     outdated: list[str] = field(default_factory=list)
     """Rows of an earlier scorer whose maps are gone, or cannot be scored any more."""
+    inbox: list[tuple[str, str, str]] = field(default_factory=list)
+    """What happened in the teams' inboxes: the kind of event, the zip, and a detail."""
     ranks_before: Ranks = field(default_factory=dict)
     ranks_after: Ranks = field(default_factory=dict)
 
     @property
     def is_empty(self) -> bool:
         """Whether there is nothing to report."""
-        return not (self.recorded or self.failures or self.postponed or self.outdated)
+        return not (self.recorded or self.failures or self.postponed or self.outdated or self.inbox)
 
 
 class Scheduler:

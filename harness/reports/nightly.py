@@ -15,6 +15,7 @@ def nightly_report(outcome: Outcome) -> Report:
     tasks = sorted(outcome.recorded, key=lambda task: (task.part.label, task.model.name))
     events = [_recorded(task, outcome) for task in tasks]
     events += _rank_changes(outcome)
+    events += outcome.inbox
     events += [("postponed", what, why) for what, why in outcome.postponed]
     events += [("outdated", what, "Submit it again.") for what in outcome.outdated]
     events += [("failure", what, why.partition("\n")[0]) for what, why in outcome.failures]

@@ -122,10 +122,12 @@ def is_current(db: Connection, entry: int) -> bool:
     return bool(db.scalar(select(entries.c.is_current).filter_by(id=entry)))
 
 
-def labels_showing(db: Connection, model: str) -> set[str]:
-    """Return the labels of the parts on whose leaderboards the model has a row."""
-    sql = "SELECT dataset || ':' || part AS label FROM current_entries WHERE model = :model"
-    return {row["label"] for row in rows(db, sql, model=model)}
+def labels_showing(db: Connection, model: str, version: str | None = None) -> set[str]:
+    """Return the labels of the parts on which the model, or this version of it, has a row."""
+    sql = """SELECT dataset || ':' || part AS label FROM current_entries e
+             JOIN model_versions m ON m.id = e.model_version_id
+             WHERE model = :model AND m.version = coalesce(:version, m.version)"""
+    return {row["label"] for row in rows(db, sql, model=model, version=version)}
 
 
 def shown_rows(db: Connection, only_outdated: bool = False) -> set[tuple[str, str]]:

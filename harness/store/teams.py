@@ -11,6 +11,7 @@ from harness.store.schema import listings, model_versions, quota_uses
 from harness.support.errors import HarnessError
 
 QUOTA_PERIOD = timedelta(days=1)
+OPEN_PARTS_ADVICE = "Evaluations with --part open have no quota."
 
 
 class QuotaError(HarnessError):
@@ -83,14 +84,41 @@ def count_against_quota(db: Connection, model: str, version: str, daily_quota: i
     already_counted = db.scalar(select(quota_uses.c.team).filter_by(model=model, version=version))
     if team is None or already_counted:
         return
+    use_times = _recent_use_times(db, team)
+    if len(use_times) >= daily_quota:
+        raise QuotaError(_quota_message(team, daily_quota, use_times))
+    db.execute(insert(quota_uses).values(model=model, version=version, team=team, used_at=now()))
+
+
+def quota_left(db: Connection, team: str, daily_quota: int) -> int:
+    """Return how many new versions the team may have evaluated on held-out parts right now."""
+    return max(daily_quota - len(_recent_use_times(db, team)), 0)
+
+
+def check_may_enter(db: Connection, model: str, team: str, max_models: int) -> None:
+    """Raise unless the model is the team's own, or has a free name and is not one too many.
+
+    The message does not say whose a name is, because its model may be unlisted.
+    """
+    owner = team_of(db, model)
+    if owner == team:
+        return
+    if owner or db.scalar(select(model_versions.c.id).filter_by(name=model)):
+        raise HarnessError(f"The name {model} is taken. Choose another in submission.toml.")
+    own = select(listings.c.model).filter_by(team=team, variant_of=None)
+    if len(db.scalars(own).all()) >= max_models:
+        raise HarnessError(
+            f"A team may have {max_models} models here. Send this as a new version of one of "
+            "yours, or ask the maintainers to raise models_per_team."
+        )
+
+
+def _recent_use_times(db: Connection, team: str) -> list[str]:
     period_start = str(datetime.fromisoformat(now()) - QUOTA_PERIOD)
     recent_uses = select(quota_uses.c.used_at).where(
         quota_uses.c.team == team, quota_uses.c.used_at > period_start
     )
-    use_times = sorted(db.scalars(recent_uses))
-    if len(use_times) >= daily_quota:
-        raise QuotaError(_quota_message(team, daily_quota, use_times))
-    db.execute(insert(quota_uses).values(model=model, version=version, team=team, used_at=now()))
+    return sorted(db.scalars(recent_uses))
 
 
 def _quota_message(team: str, daily_quota: int, use_times: Sequence[str]) -> str:
@@ -100,7 +128,7 @@ def _quota_message(team: str, daily_quota: int, use_times: Sequence[str]) -> str
     if daily_quota > 0:
         next_allowed = datetime.fromisoformat(use_times[-daily_quota]) + QUOTA_PERIOD
         message += f" The next one is allowed at {next_allowed} UTC."
-    return f"{message} Evaluations with --part open have no quota."
+    return f"{message} {OPEN_PARTS_ADVICE}"
 
 
 def _write_listing(db: Connection, model: str, **values: object) -> None:

@@ -142,6 +142,16 @@ class Workspace:
         return self.home / "submissions"
 
     @property
+    def inbox(self) -> Path:
+        """The folder, which is optional, that has a folder for each team's uploads and replies."""
+        return self.home / "inbox"
+
+    @property
+    def inbox_entries(self) -> Path:
+        """The folder with a record of each upload that has not had its last reply yet."""
+        return self.private / "inbox"
+
+    @property
     def settings(self) -> Path:
         """The file of the maintainer's settings, which is optional."""
         return self.home / "benchmark.toml"

@@ -4,6 +4,7 @@ Each image is tagged with a digest of its inputs, so nothing is built twice.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import docker
@@ -16,6 +17,7 @@ from harness.models.build.docker_build import build_image, is_executable
 from harness.models.build.dockerfile import Instruction, parent_images, read_instructions
 from harness.models.build.layer_image import build_layer
 from harness.models.build.packages import Layer, plan_layers
+from harness.models.build.packed_image import load_image
 from harness.models.build.refusals import refuse_downloads, refuse_host_access
 from harness.models.build.torch_builds import CPU_BUILD, TorchBuild
 from harness.models.engine import REPOSITORY, find_image, find_or_pull_image
@@ -31,6 +33,8 @@ MODEL_REPOSITORY = f"{REPOSITORY}/model"
 
 def source_image_names(submission: Submission) -> list[str]:
     """Return the names of the images that the model's image is built from, or that it runs in."""
+    if submission.packed_image:
+        return []
     if submission.manifest.container:
         return [submission.manifest.container.image]
     if submission.dockerfile:
@@ -42,8 +46,14 @@ def model_image(client: docker.DockerClient, submission: Submission, torch: Torc
     """Return the id of the submission's image, after pulling or building it if necessary.
 
     A `[container]` image is used as it is, and an author's Dockerfile is built. A `model.py` is
-    copied on top of layers of packages, which hold this build of torch.
+    copied on top of layers of packages, which hold this build of torch. The image in a team's zip
+    is loaded, under a tag that follows from its content.
     """
+    if packed := submission.packed_image:
+        load = partial(load_image, client, packed)
+        return _find_or_build(
+            client, submission.name, {}, {}, submission.packed_image_digests, load
+        )
     parents = [_source_image(client, name) for name in source_image_names(submission)]
     if submission.manifest.container:
         return parents[0]

@@ -188,7 +188,7 @@ def _packages_key(submission: Submission, build: TorchBuild) -> str:
 
 def _record_file(submission: Submission) -> Path:
     executables = [name for name, path in submission.code.items() if is_executable(path)]
-    inputs = digest(files_digest(submission.code), executables)
+    inputs = digest(files_digest(submission.code), executables, *submission.packed_image_digests)
     return resources.cache(CACHE_NAME) / f"{short_digest(inputs)}.json"
 
 

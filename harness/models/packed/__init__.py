@@ -1,0 +1,1 @@
+"""This package writes and reads the one zip in which a team hands in a model."""
