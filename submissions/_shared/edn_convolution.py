@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-BAND_ROWS = 64
+BAND_ROWS = 48  # This must be a multiple of `TILE_STEP`.
 TILE_STEP = 16  # A tile gives this many outputs along each axis that do not wrap around.
 
 
@@ -79,7 +79,7 @@ class FourierBank:
         self.inverse_vertical = _tensor(half_inverse.real * 2 / side**2)
 
     def __call__(self, images: Tensor) -> Iterator[Tensor]:
-        """Yield the responses in each strip of tiles."""
+        """Yield the responses in each band of rows."""
         count, _, height, width = images.shape
         spectra = self._vertical_spectra(images)
         strips, tiles_across = spectra.shape[3:5]
@@ -90,12 +90,15 @@ class FourierBank:
         for spectrum, factors, out in zip(spectra, self.filter_factors, filtered, strict=True):
             self._filter_horizontally(spectrum, factors, out)
 
-        by_strip = filtered.view(self.tile_side, TILE_STEP, count, strips // count, -1).unbind(3)
-        for top, strip in zip(range(0, height, TILE_STEP), by_strip, strict=True):
-            values = _multiply_each(self.inverse_vertical, strip.flatten(2).transpose(0, 1))
-            # The axes are the column and the row in a tile, the image, the tile and the filter.
-            values = values.view(TILE_STEP, TILE_STEP, count, tiles_across, -1)
-            responses = values.permute(2, 1, 3, 0, 4).flatten(2, 3)
+        by_strip = filtered.view(self.tile_side, TILE_STEP, count, strips // count, -1)
+        bands = torch.split(by_strip, BAND_ROWS // TILE_STEP, dim=3)
+        for top, band in zip(range(0, height, BAND_ROWS), bands, strict=True):
+            values = _multiply_each(self.inverse_vertical, band.flatten(2).transpose(0, 1))
+            # The axes are the column and the row in a tile, the image, strip, tile and filter.
+            values = values.view(TILE_STEP, TILE_STEP, count, -1, tiles_across, self.filter_count)
+            responses = values.permute(2, 3, 1, 4, 0, 5).reshape(
+                count, -1, tiles_across * TILE_STEP, self.filter_count
+            )
             yield responses[:, : height - top, :width].permute(0, 3, 1, 2)
 
     def _vertical_spectra(self, images: Tensor) -> Tensor:

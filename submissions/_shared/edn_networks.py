@@ -186,6 +186,8 @@ class _FilterAndPool:
             top = bottom
         sums = _pool_columns(bands[0] if len(bands) == 1 else torch.cat(bands, dim=2), side)
         if self.layer.pool_power == 10:
+            # The logarithm of 0 takes a slow path, and the smallest float has as good a root.
+            sums.clamp_(min=torch.finfo(sums.dtype).tiny)
             return sums.log2_().mul_(0.1).exp2_()
         return sums.sqrt_() if self.layer.pool_power == 2 else sums
 
@@ -250,11 +252,13 @@ def _sums_of_squares(values: Tensor) -> Tensor:
 def _window_sums(planes: Tensor, side: int) -> Tensor:
     """Sum each channel over the square window around each pixel."""
     margin = side // 2
-    # Adding rows is vectorised and adding columns is not, so each pass transposes and adds rows.
-    for _ in range(2):
-        padded = functional.pad(planes.mT, (0, 0, margin, margin))
-        planes = padded.unfold(2, side, 1).sum(dim=4)
-    return planes
+    column_sums = functional.pad(planes, [margin] * 4).unfold(2, side, 1).sum(dim=4)
+    # A sum along the rows would not be vectorised, but adding shifted views is.
+    first, second, *others = column_sums.unfold(3, side, 1).unbind(4)
+    sums = first + second
+    for shifted in others:
+        sums += shifted
+    return sums
 
 
 def _pool_rows(values: Tensor, side: int) -> Tensor:
