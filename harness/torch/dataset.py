@@ -1,6 +1,7 @@
 """This module reads the open part of an exported data set as a torch `Dataset`."""
 
 import json
+from codecs import BOM_UTF8
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -98,11 +99,15 @@ class OpenPart(Dataset[Item]):
 
 def _read_description(path: Path) -> DatasetInfo:
     try:
-        return TypeAdapter(DatasetInfo).validate_json(path.read_text(encoding="utf-8-sig"))
+        return TypeAdapter(DatasetInfo).validate_json(path.read_bytes().removeprefix(BOM_UTF8))
     except OSError as error:
         raise HarnessError(f"Cannot read {path}: {error.strerror}. {_EXPORT_ADVICE}") from error
-    except (ValidationError, UnicodeError) as error:
-        raise HarnessError(f"{path} does not describe a data set. {_EXPORT_ADVICE}") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = ": ".join([*map(str, first["loc"]), first["msg"]])
+        raise HarnessError(
+            f"{path} does not describe a data set ({cause}). {_EXPORT_ADVICE}"
+        ) from error
 
 
 def _items_by_question(images: list[Fixations], questions_file: Path) -> list[Fixations]:

@@ -82,7 +82,7 @@ def test_a_folder_that_is_no_export_gets_its_fix(export):
     with pytest.raises(harness.HarnessError, match="has an open part"):
         OpenPart(export)
     (export / "dataset.json").write_text("{}")
-    with pytest.raises(harness.HarnessError, match="does not describe a data set"):
+    with pytest.raises(harness.HarnessError, match="does not describe a data set .name: "):
         OpenPart(export)
 
 
