@@ -41,7 +41,7 @@ def shares_of(rows, column="share"):
 
 def test_regions_get_their_share_of_attention_of_area_and_of_fixations(square):
     Path("regions.csv").write_text(
-        "region,left,top,width,height\n=half,0,0,30,100\nrest,30,0,500,50\n=half,0,90,200,10\n"
+        "region,left,top,width,height\n=half,0,0,30,100\nrest,30,0,500,50\n=HALF,0,90,200,10\n"
     )
     points = ["square.png,10.5,20", "square.png,150,20", "square.png,160,30", "square.png,150,70"]
     Path("gaze.csv").write_text("\n".join(["image,x,y", *points, "other.png,5,5"]))

@@ -5,7 +5,6 @@ each item, and a model that reads questions makes a map for each.
 """
 
 import json
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,30 +14,21 @@ import numpy as np
 
 from harness.core.bars import Bar
 from harness.core.fixations import Fixations, Question
+from harness.core.spelling import spelling_key
 from harness.support.errors import HarnessError
 
 QUESTIONS_FILE = "questions.json"
 MAX_QUESTION_LENGTH = 2000
-STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 Questions = Mapping[str, Question]
 """The questions that a model is asked, each under the name that its map is to have."""
-
-
-def question_key(text: str) -> str:
-    """Return what all spellings of a question share, whichever program saved them.
-
-    They may differ in their spaces, capitals, quotation marks and encoding of accents.
-    """
-    plain = unicodedata.normalize("NFKC", text).translate(STRAIGHT_QUOTES)
-    return " ".join(plain.casefold().split())
 
 
 def spellings_of(image: Fixations) -> dict[str, list[str]]:
     """Return the spellings of each question on an image, by its key, both in alphabetical order."""
     spellings = defaultdict(list)
     for text in sorted(set(map(str, image.details.get("question", []))) - {""}):
-        spellings[question_key(text)].append(text)
+        spellings[spelling_key(text)].append(text)
     return dict(sorted(spellings.items()))
 
 
@@ -94,8 +84,8 @@ def askers_of(bar: Bar, items: Sequence[Fixations]) -> list[Fixations]:
     if any(item.question is None for item in items):
         return list(items)
     if bar.question:
-        key = question_key(bar.question)
-        return [item for item in items if item.question and question_key(item.question.text) == key]
+        key = spelling_key(bar.question)
+        return [item for item in items if item.question and spelling_key(item.question.text) == key]
     if any(any(item.details.get("bar", [])) for item in items):
         return [item for item in items if bar.name in item.details["bar"]]
     return list(items) if len(items) == 1 else []

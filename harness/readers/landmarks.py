@@ -8,7 +8,8 @@ import numpy as np
 
 from harness.core.bars import LANDMARKS, Bar
 from harness.core.fixations import Fixations
-from harness.core.questions import made_for, question_key, spellings_of
+from harness.core.questions import made_for, spellings_of
+from harness.core.spelling import spelling_key
 from harness.readers.delimited import read_columns
 from harness.readers.fixation_data import FixationData
 from harness.readers.names import match_names
@@ -55,7 +56,7 @@ def read_landmarks(path: Path, data: FixationData) -> list[Bar]:
         )
         if bar.question and image in fixations_on:
             asked = spellings_of(fixations_on[image])
-            if asked and question_key(bar.question) not in asked:
+            if asked and spelling_key(bar.question) not in asked:
                 texts = [repr(spellings[0]) for spellings in asked.values()]
                 known = f"The questions on {image} are {some_of(texts)}."
                 raise columns.error(row, f"no one was asked {bar.question!r}. {known}")
@@ -87,7 +88,7 @@ def fixations_by_bar(bars: Sequence[Bar], data: FixationData) -> list[tuple[Bar,
                 )
             fixations = fixations.where(fixations.details["bar"] == bar.name)
         elif bar.question and (asked := spellings_of(fixations)):
-            fixations = made_for(fixations, asked.get(question_key(bar.question), []))
+            fixations = made_for(fixations, asked.get(spelling_key(bar.question), []))
         pairs.append((bar, fixations))
     return pairs
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from harness.core.fixations import Shape
+from harness.core.spelling import spelling_key
 from harness.readers.charts.chart import Chart, Mask
 from harness.readers.delimited import read_columns
 from harness.readers.names import match_names
@@ -27,7 +28,8 @@ def with_regions_from(path: Path, charts: Sequence[Chart]) -> list[Chart]:
     if not columns.lines:
         raise HarnessError(f"{path} has no regions. Add a row for each below the header.")
     boxes = np.column_stack(read_numbers(columns, BOX, below=MAX_COORDINATE))
-    names, images = columns.cells["region"], columns.cells["image"]
+    names = _in_first_spelling(columns.cells["region"])
+    images = columns.cells["image"]
     if len(set(names)) > MAX_REGIONS:
         raise HarnessError(
             f"{path} has {len(set(names)):,} regions, and the limit is {MAX_REGIONS}."
@@ -55,6 +57,12 @@ def with_regions_from(path: Path, charts: Sequence[Chart]) -> list[Chart]:
         return regions
 
     return [replace(chart, regions=regions_of(chart) or chart.regions) for chart in charts]
+
+
+def _in_first_spelling(names: Sequence[str]) -> list[str]:
+    """Return the names, each spelt as it was when it first appeared."""
+    first: dict[str, str] = {}
+    return [first.setdefault(spelling_key(name), name) for name in names]
 
 
 def _box_mask(box: Sequence[float], shape: Shape) -> Mask:
