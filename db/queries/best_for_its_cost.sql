@@ -1,14 +1,16 @@
--- Find the models that no other beats in both speed and overall share, on the same device.
+-- Find the models that no other beats in both speed and overall share, on the same device and the
+-- same kind of data.
 WITH costs AS (
-    SELECT model, device, share, sum(seconds) / sum(seconds / seconds_per_image) AS seconds_per_image
+    SELECT model, device, share, sum(seconds) / sum(seconds / seconds_per_image) AS seconds_per_image, kind
     FROM overall JOIN runs USING (model, part)
     WHERE part = 'held-out' AND domain = 'all' AND protocol = 'mit' AND metric = 'nss'
-      AND kind = 'gaze' AND rank IS NOT NULL AND is_current AND seconds IS NOT NULL
-    GROUP BY model, device
+      AND rank IS NOT NULL AND is_current AND seconds IS NOT NULL
+    GROUP BY kind, model, device
 )
 SELECT * FROM costs c
 WHERE NOT EXISTS (
     SELECT 1 FROM costs
-    WHERE device = c.device AND share > c.share AND seconds_per_image <= c.seconds_per_image
+    WHERE kind = c.kind AND device = c.device
+      AND share > c.share AND seconds_per_image <= c.seconds_per_image
 )
-ORDER BY device, seconds_per_image;
+ORDER BY kind, device, seconds_per_image;

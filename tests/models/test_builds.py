@@ -82,7 +82,13 @@ def test_a_slow_build_is_stopped_and_holds_up_no_other_model(bench, engine):
 
 
 def running(engine):
-    return [container for container in our_containers(engine) if container["State"] == "running"]
+    """Return the running models, without the containers in which their images are made."""
+    return [
+        container
+        for container in our_containers(engine)
+        if container["State"] == "running"
+        and any(mount["Destination"] == "/output" for mount in container["Mounts"])
+    ]
 
 
 def start_endless_model(bench, engine, limits=""):

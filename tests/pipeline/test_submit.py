@@ -28,7 +28,7 @@ def test_an_empty_workspace_gets_simulated_data_and_a_row_from_a_container(cli, 
 def test_without_an_engine_only_built_in_models_run_unasked(bench, no_engine):
     result = bench("submit", "center")
     assert "not isolated" in result.err
-    assert "center (not isolated)" in result.out
+    assert "Centre Gaussian [center] (not isolated)" in result.out
     assert "--runner process" in bench.error("submit", write_model("mine"))
     assert "Cannot reach the Docker engine" in bench.error("submit", "center", "--runner", "docker")
     assert "Cannot reach the Docker engine" in bench.error("nightly", "--model", "center")

@@ -75,12 +75,13 @@ def test_real_stockchart(cli, shared):
 def test_real_samples(cli, shared):
     data = shared / "data"
     with (data / "taskvis/images.csv").open() as file:
-        for row in csv.DictReader(file):
-            write_blank_image(f"charts/{row['filename']}", (int(row["width"]), int(row["height"])))
+        for shade, row in enumerate(csv.DictReader(file)):
+            size = (int(row["width"]), int(row["height"]))
+            write_blank_image(f"charts/{row['filename']}", size, (8 * shade, 0, 0))
     taskvis = counts(
         cli, "t", "--layout", "taskvis", "--from", "charts", "--fixations", data / "taskvis"
     )
-    assert taskvis == {"held-out": (30, 103_506, "47")}
+    assert taskvis == {"held-out": (20, 72_350, "47"), "open": (10, 31_156, "47")}
     write_blank_image("one/whoQ41_1.png", (1000, 675))
     massvis = counts(cli, "massvis", "--from", "one", "--fixations", data / "massvis-layout")
     assert massvis == {"held-out": (1, 640, "17")}
@@ -186,6 +187,19 @@ def test_taskvis(cli):
     assert add_and_load(cli, "taskvis", "--from", "charts", "--fixations", "t") == {
         "vis1": [(35, 27)]
     }
+
+
+@pytest.mark.parametrize(("options", "is_open"), [((), True), (("--held-out", "1"), False)])
+def test_taskvis_has_its_own_open_charts_unless_a_fraction_is_given(cli, options, is_open):
+    write("t/images.txt", "imageID\tfilename\n3\tthird.png\n4\tfourth.png\n")
+    header = "RecordingTimestamp\tFixationIndex\tFixationPointX (MCSpx)\tFixationPointY (MCSpx)\n"
+    for number, name in ((3, "third"), (4, "fourth")):
+        write_blank_image(f"charts/{name}.png", colour=(number, 0, 0))
+        write(f"t/fixations/rec_p01_fix_{number}.tsv", f"{header}12\t1\t35\t2{number}\n")
+    cli("dataset", "add", "taskvis", "--from", "charts", "--fixations", "t", *options)
+    cli("dataset", "export", "taskvis", "out")
+    assert Path("out/held-out/stimuli/fourth.png").exists()
+    assert Path("out/open/stimuli/third.png").exists() == is_open
 
 
 def test_salicon(cli):

@@ -95,7 +95,9 @@ def test_the_example_queries_run_on_the_database_and_on_its_export(cli):
     with closing(sqlite3.connect("public.sqlite")) as export:
         for path in queries:
             rows = cli.rows("query", "\n" + path.read_text())
-            assert len(pd.read_sql(path.read_text(), export)) == len(rows) > 0, path.name
+            assert len(pd.read_sql(path.read_text(), export)) == len(rows), path.name
+            # The demo sets have no categories, so test_overall.py checks that query's answer.
+            assert rows or path.stem == "hardest_categories", path.name
         assert export.execute("PRAGMA journal_mode").fetchone() == ("delete",)
 
 
