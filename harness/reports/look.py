@@ -8,8 +8,10 @@ from harness.triangles.design import expected_errors
 
 # docs/study.md and docs/seeker.md have the method behind these figures.
 TRUST = {
-    "fovea": "This is a rough guide. On TASKVIS's published charts, fovea has an NSS of 0.76, "
-    "where chance has 0 and people predicting each other have 1.56.",
+    "fovea": "This is a rough guide. On TASKVIS's 20 held-out charts, fovea has an NSS of 0.74, "
+    "where chance has 0 and people predicting each other have 1.49.",
+    "seeker": "This is a rough guide. On TASKVIS's 60 held-out questions, seeker has an NSS of "
+    "1.24, where chance has 0 and people predicting each other have 1.83.",
 }
 BAR_NOTE = (
     "The errors are the triangle model's, with a spread that was fitted to 21 people who read "
