@@ -6,7 +6,17 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import commands, densities, gpu, models, scale, scoring, transport, triangles
+from benchmarks import (
+    commands,
+    densities,
+    gpu,
+    looking,
+    models,
+    scale,
+    scoring,
+    transport,
+    triangles,
+)
 from benchmarks.inputs import Inputs
 from benchmarks.measuring import print_measurements
 from harness.core.choices import Format
@@ -26,6 +36,7 @@ GROUPS = {
     "cuda": gpu.if_there_is_a_gpu,
     "triangles": triangles.fitting,
     "commands": commands.whole_commands,
+    "look": looking.charts,
     "compiling": commands.first_score,
     "images": scale.many_images,
     "import": scale.many_fixations,

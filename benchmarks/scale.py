@@ -78,6 +78,7 @@ def many_results(inputs: Inputs) -> Iterator[Measurement]:
         ("one leaderboard", ("leaderboard", *pair[:2]), 1),
         ("all ten leaderboards", ("leaderboard",), None),
         ("the deltas of one pair", ("leaderboard", "deltas", *pair), 1),
+        ("the overall ranking", ("leaderboard", "overall"), None),
         ("compare", ("compare", "model-1", "model-2", *pair[:2]), None),
         ("withdraw a model, and store all deltas again", ("withdraw", "model-0"), None),
         ("the export", ("export", inputs.scratch / "export.sqlite"), None),

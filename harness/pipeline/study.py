@@ -43,12 +43,13 @@ def study_examples(
     names = list(dict.fromkeys(part.dataset.name for pair in pairs for part in pair))
     with store.database.read() as db:
         open_parts = [part for part in current_parts(db, names) if part.name is PartName.OPEN]
+    private = {part.dataset.source for part in open_parts if not part.dataset.show_pictures}
+    for source in sorted(private):
+        note(f"{source} gives no examples, since it lacks --show-pictures.")
     examples = []
     for part in open_parts:
         if part.dataset.show_pictures:
             examples += _examples(store, part, submissions, options)
-        else:
-            note(f"{part.dataset.source} gives no examples, since it lacks --show-pictures.")
     return examples
 
 
