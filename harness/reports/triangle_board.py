@@ -10,11 +10,12 @@ from harness.store.shown import Entry
 from harness.store.standings import TriangleBoard
 
 EDGES = {"ruler": "ruler edge", "length": "bar length"}
-# For each field of an edge's agreement, its heading and its format.
+# For each field of an edge's agreement, its heading and its format. The gap ranks the models, so it
+# comes first, where a narrow screen shows it.
 MEASURES = {
+    "gap_px": (Heading("gap px", higher_is_better=False), ".1f"),
     "found_share": (Heading("found", higher_is_better=True), ".0%"),
     "mean_error_px": (Heading("error px"), ".1f"),
-    "gap_px": (Heading("gap px", higher_is_better=False), ".1f"),
     "rank_correlation": (Heading("rho", higher_is_better=True), "+.2f"),
 }
 COLUMNS = [(edge, measure) for edge in EDGES for measure in MEASURES]

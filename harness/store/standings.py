@@ -1,5 +1,6 @@
 """Reading leaderboards. All ranks come from the view `standings` in db/views.sql."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -63,6 +64,12 @@ class TriangleBoard:
     entries: list[Entry]
     edges: dict[str, dict[str, "EdgeAgreement"]]
     """For each model, how well it predicts people's errors on each edge."""
+
+    @property
+    def has_figures(self) -> bool:
+        """Whether any edge has a result, which one with too few bars does not."""
+        gaps = [edge.gap_px for row in self.edges.values() for edge in row.values()]
+        return not all(map(math.isnan, gaps))
 
 
 def default_ranking(shown: Sequence[Metric]) -> str:

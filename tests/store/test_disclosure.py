@@ -182,6 +182,9 @@ def test_triangle_errors_of_a_few_bars_are_withheld(cli):
     add_and_submit(other, "mixed", "mixed", "--ppd", 20, "--landmarks", "bars.csv")
     query = "SELECT DISTINCT gap_px IS NULL FROM triangle_errors"
     assert (other.sql(query), published(other, query)) == ([(0,)], [(1,)])
+    other("site")
+    page = (other.home / "site/triangles.html").read_text()
+    assert "too few bars with clusters for any result to be shown: mixed" in page
 
 
 def test_the_site_shows_pictures_only_where_the_set_allows_it(cli):

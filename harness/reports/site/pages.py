@@ -94,7 +94,7 @@ class Site:
         shutil.copytree(Path(__file__).with_name("static"), self.folder / "static")
         (self.folder / ".nojekyll").touch()
         self._write_index()
-        self._write_page("triangles", "triangles", tables=self.triangles.tables())
+        self._write_triangles()
         self._write_page("submit", "submit", open_parts=self.open_parts)
         self._write_deltas()
         self._write_datasets()
@@ -157,6 +157,12 @@ class Site:
                 save_figure(figure, self.folder / file)
                 plots.append((file, caption))
         return plots
+
+    def _write_triangles(self) -> None:
+        boards = [board for board in self.results.triangle_boards if board.entries]
+        tables = triangles_report([board for board in boards if board.has_figures]).tables()
+        too_few = [describing.part_title(board.part) for board in boards if not board.has_figures]
+        self._write_page("triangles", "triangles", tables=tables, too_few=too_few)
 
     def _write_deltas(self) -> None:
         by_parts = defaultdict(list)

@@ -46,7 +46,8 @@ def cost_figure(board: OverallBoard, costs: Sequence[Cost]) -> Figure | None:
             axes.scatter(x, y, color=colour, marker=marker, label=label)
             points += own
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)
+    # Without its frame, the legend's marker would look like one more model.
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, handletextpad=0)
     _label_best(figure, axes, points)
     return figure
 
