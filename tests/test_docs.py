@@ -58,7 +58,11 @@ def test_every_command_option_and_link_exists(page):
         command, words = get_command(app), line.split()
         while words and hasattr(command, "commands") and not words[0].startswith("-"):
             command = command.commands[words.pop(0)]
-        options = {name for parameter in command.params for name in parameter.opts} | {"--help"}
+        options = {
+            name
+            for parameter in command.params
+            for name in (*parameter.opts, *parameter.secondary_opts)
+        } | {"--help"}
         assert {word for word in words if word.startswith("--")} <= options, line
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         target = page.parent / file if file else page
