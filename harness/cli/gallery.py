@@ -33,7 +33,7 @@ def gallery(
     home: options.Home = DEFAULT_HOME,
 ) -> None:
     """Draw images beside people's fixations and the models' maps."""
-    from harness.pipeline.gallery import Choice, choose_part, gather_gallery
+    from harness.pipeline.gallery import ImageChoice, choose_part, gather_gallery
     from harness.reports.drawing import save_figure
     from harness.reports.gallery import gallery_figure
     from harness.scoring.protocols import find_metric
@@ -41,7 +41,7 @@ def gallery(
     from harness.store.workspace import Workspace
 
     workspace = Workspace(home)
-    choice = Choice(image or (), worst, differ, count)
+    choice = ImageChoice(image or (), worst, differ, count)
     scored_by = find_metric(protocol, metric.lower())
     with existing_database(workspace).read() as db:
         stored = choose_part(db, dataset, part)

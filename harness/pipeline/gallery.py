@@ -40,7 +40,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Choice:
+class ImageChoice:
     """Which images a gallery shows. With no names and no rule, they are spread over the part."""
 
     names: Sequence[str] = ()
@@ -78,7 +78,7 @@ def gather_gallery(
     workspace: Workspace,
     stored: StoredPart,
     models: Sequence[str],
-    choice: Choice,
+    choice: ImageChoice,
     protocol: ProtocolName,
     metric: Metric,
 ) -> tuple[list[Entry], list[Example]]:
@@ -111,7 +111,7 @@ def gather_gallery(
     return entries, examples
 
 
-def _check_request(models: Sequence[str], choice: Choice) -> None:
+def _check_request(models: Sequence[str], choice: ImageChoice) -> None:
     if bool(choice.names) + choice.worst + choice.differ > 1:
         raise HarnessError("Give only one of --image, --worst and --differ.")
     if len(models) < choice.worst + 2 * choice.differ:
@@ -121,7 +121,10 @@ def _check_request(models: Sequence[str], choice: Choice) -> None:
 
 
 def _choose_images(
-    images: Sequence[Fixations], scores: Sequence[dict[str, float]], choice: Choice, metric: Metric
+    images: Sequence[Fixations],
+    scores: Sequence[dict[str, float]],
+    choice: ImageChoice,
+    metric: Metric,
 ) -> list[Fixations]:
     if choice.names:
         return [image for name in choice.names for image in _named(images, name)][:MAX_ROWS]

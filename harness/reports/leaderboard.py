@@ -109,8 +109,9 @@ def _mark_best(
 
 def entry_row(entry: Entry, cells: Iterable[Cell]) -> Row:
     """Return a leaderboard's row: the entry's rank and name, and then these cells."""
+    rank = rank_cell(entry.rank, entry.is_reference, entry.tied_with_above)
     return Row(
-        [rank_cell(entry), describing.model_cell(entry), *cells],
+        [rank, describing.model_cell(entry), *cells],
         model=entry.model,
         muted=entry.is_reference,
         apart=bool(entry.trained_on_part),
@@ -133,9 +134,9 @@ def score_cell(score: Summary | None, intervals: bool) -> Cell:
     return with_error(score.mean, score.sem)
 
 
-def rank_cell(entry: Entry) -> Cell:
-    """Return the cell of an entry's rank. It is empty for a reference row."""
-    if entry.rank is None:
-        return Cell("" if entry.is_reference else NO_VALUE)
-    tie = "≈" if entry.tied_with_above else ""
-    return Cell(f"{tie}{entry.rank}", value=entry.rank)
+def rank_cell(rank: int | None, is_reference: bool, tied_with_above: bool = False) -> Cell:
+    """Return the cell of a rank. It is empty for a reference row."""
+    if rank is None:
+        return Cell("" if is_reference else NO_VALUE)
+    tie = "≈" if tied_with_above else ""
+    return Cell(f"{tie}{rank}", value=rank)

@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.core.choices import Domain
 from harness.reports import describing
+from harness.reports.leaderboard import rank_cell
 from harness.reports.tables import (
     NO_VALUE,
     Cell,
@@ -80,11 +81,7 @@ def _row(shares: dict[str, Share], domains: Sequence[str]) -> Row:
     marks = total.marks
     if total.missing_datasets:
         marks.append(f"lacks {total.missing_datasets} of the sets")
-    rank = (
-        Cell(str(total.rank), value=total.rank)
-        if total.rank
-        else Cell("" if total.is_reference else NO_VALUE)
-    )
+    rank = rank_cell(total.rank, total.is_reference)
     name = describing.titled_cell(
         total.model, total.model if total.is_reference else total.title, marks
     )

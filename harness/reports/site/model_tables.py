@@ -58,7 +58,8 @@ class ModelTables:
         for part, entry in placings:
             part_cell = _part_cell(part, entry)
             cells = score_cells(entry.scores, metrics, intervals=True)
-            rows.append(Row([rank_cell(entry), part_cell, *cells]))
+            rank = rank_cell(entry.rank, entry.is_reference, entry.tied_with_above)
+            rows.append(Row([rank, part_cell, *cells]))
             categories = self._categories.get((model, part.label, protocol), {})
             category_rows = [
                 Row([Cell(category), *score_cells(scores, metrics, intervals=True)])
