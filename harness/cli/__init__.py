@@ -25,6 +25,7 @@ from harness.cli import (
 )
 from harness.support.errors import HarnessError
 from harness.support.escaping import printable
+from harness.support.interrupts import STOP_SIGNALS
 from harness.support.version import __version__
 
 INTERRUPTED_EXIT_CODE = 130
@@ -86,7 +87,7 @@ def _prepare_process() -> None:
     # Tables hold arrows and people's names, which the locale's encoding may not have.
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
     # A stop by systemd or by a closed terminal gets the same clean-up as Ctrl-C.
-    for signal_number in (signal.SIGTERM, signal.SIGHUP):
+    for signal_number in STOP_SIGNALS:
         if signal.getsignal(signal_number) is signal.SIG_DFL:
             signal.signal(signal_number, signal.default_int_handler)
 

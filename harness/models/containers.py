@@ -24,6 +24,7 @@ from harness.models.engine import (
 from harness.models.engine_checks import engine_facts
 from harness.support import resources
 from harness.support.errors import HarnessError
+from harness.support.interrupts import deferring_interrupt
 from harness.support.leases import lease
 
 
@@ -40,16 +41,18 @@ def running_container(
     with lease(resources.cache("containers")) as lease_folder, _cleanup_if_killed():
         name = container_name(lease_folder)
         try:
-            container = client.containers.create(
-                image,
-                name=name,
-                labels={OWNER_LABEL: container_owner(), LEASE_LABEL: str(lease_folder)},
-                network_mode="none",
-                stop_signal="SIGCONT",  # `set_deadline` relies on this signal having no effect.
-                # The client would otherwise copy in the user's proxy settings, passwords included.
-                use_config_proxy=False,
-                **options,
-            )
+            # Docker completes a request that was cut off, so the removal could come too early.
+            with deferring_interrupt():
+                container = client.containers.create(
+                    image,
+                    name=name,
+                    labels={OWNER_LABEL: container_owner(), LEASE_LABEL: str(lease_folder)},
+                    network_mode="none",
+                    stop_signal="SIGCONT",  # `set_deadline` relies on this having no effect.
+                    # The client would otherwise copy in the user's proxy settings and passwords.
+                    use_config_proxy=False,
+                    **options,
+                )
             container.start()
             yield container
         finally:

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from harness.models.engine import LEASE_LABEL
 from harness.store.database import BUSY_TIMEOUT_S
 from harness.store.writing import open_store
 from tests.conftest import missing
@@ -34,10 +35,14 @@ def assert_consistent(cli):
     assert set(cli.sql(counts)) <= {("held-out", 6), ("open", 2)}
 
 
+def spawn_interruptible(cli, arguments):
+    """A shell's background jobs, and so their children, would ignore Ctrl-C."""
+    return cli.spawn(*arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+
+
 def interrupt(cli, arguments, stage, how):
     """As soon as it says that it is at this stage."""
-    # A shell's background jobs, and so their children, would ignore Ctrl-C.
-    process = cli.spawn(*arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = spawn_interruptible(cli, arguments)
     seen = next((line for line in process.stderr if stage in line), None)
     assert seen, f"it never reached {stage}"
     process.send_signal(how)
@@ -105,12 +110,13 @@ def test_ctrl_c_does_not_wait_for_a_transaction_that_it_cut_off(bench):
 class Relay:
     """A socket of our own in front of the engine, which can go away as the engine might."""
 
-    def __init__(self, path, engine_path):
-        self.listener, self.engine_path, self.is_up = (
-            socket.socket(socket.AF_UNIX),
-            engine_path,
-            True,
-        )
+    def __init__(self, path, on_data=lambda data: None):
+        engine_address = os.environ.get("DOCKER_HOST", "/var/run/docker.sock")
+        self.engine_path = engine_address.removeprefix("unix://")
+        self.address = f"unix://{Path(path).resolve()}"
+        self.on_data = on_data
+        self.is_up = True
+        self.listener = socket.socket(socket.AF_UNIX)
         self.listener.bind(path)
         self.listener.listen()
         self.thread = threading.Thread(target=self.serve)
@@ -128,6 +134,7 @@ class Relay:
                     with suppress(ConnectionError):
                         if data := ready.recv(2**16):
                             peers[ready].sendall(data)
+                            self.on_data(data)
                             continue
                     peers.pop(other := peers.pop(ready)).close()
                     other.close()
@@ -140,11 +147,10 @@ class Relay:
 
 
 def test_the_engine_going_away(bench, engine, monkeypatch):
-    engine_path = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
-    relay = Relay("relay.sock", engine_path)
+    relay = Relay("relay.sock")
     try:
         with monkeypatch.context() as patch:
-            patch.setenv("DOCKER_HOST", f"unix://{Path('relay.sock').resolve()}")
+            patch.setenv("DOCKER_HOST", relay.address)
             process = bench.spawn("submit", write_model("mine", "time.sleep(600)"))
         wait_for(lambda: any(one["State"] == "running" for one in our_containers(engine)))
     finally:
@@ -155,6 +161,31 @@ def test_the_engine_going_away(bench, engine, monkeypatch):
     assert_consistent(bench)
     bench("submit", "center", "--dataset", "scenes")
     assert our_containers(engine) == []
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "stop"])
+def test_an_interrupt_while_the_engine_creates_a_container(bench, engine, monkeypatch, how):
+    def interrupt_the_creation(data):
+        if b'"StopSignal": "SIGCONT"' in data:
+            process.send_signal(how)
+
+    relay = Relay("relay.sock", interrupt_the_creation)
+    started = time.time()
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("DOCKER_HOST", relay.address)
+            process = spawn_interruptible(bench, ("submit", write_model("mine")))
+        process.communicate(timeout=60)
+    finally:
+        relay.stop()
+    assert process.returncode == 130
+    events = engine.events(started, time.time() + 1, {"type": "container"}, decode=True)
+    actions = [
+        event["Action"]
+        for event in events
+        if event["Actor"]["Attributes"].get(LEASE_LABEL, "").startswith(os.environ["HARNESS_CACHE"])
+    ]
+    assert actions == ["create", "destroy"]
 
 
 @pytest.fixture
