@@ -44,3 +44,30 @@ def test_after_precompiling_a_first_submission_compiles_nothing(tmp_path):
     python("-m", "harness", "dataset", "add", "own", *files, *home)
     submit = ("submit", "center", "--dataset", "own", "--runner", "process", *home)
     assert "Compiling" not in python("-m", "harness", *submit).stderr
+
+
+WAITING = """
+import os, time
+from pathlib import Path
+from harness.pipeline.warming_up import compiling_meanwhile
+
+def compiled():
+    return list(Path(os.environ["NUMBA_CACHE_DIR"]).rglob("*.nbc"))
+
+with compiling_meanwhile():
+    pass
+assert not compiled()
+with compiling_meanwhile():
+    while not compiled():
+        time.sleep(0.1)
+at_the_end = compiled()
+time.sleep(2)
+assert compiled() == at_the_end
+assert not any("likelihood" in path.name for path in at_the_end)
+"""
+
+
+@pytest.mark.slow
+def test_a_long_wait_is_spent_on_compiling_which_stops_with_it(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert python("-c", WAITING, env=environment, timeout=300).stderr == f"{COMPILING_ONCE}\n"

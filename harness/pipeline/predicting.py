@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from harness.models.runners.devices import choose_device
 from harness.models.runners.job import Job, RunError
 from harness.models.runners.resident import ResidentRunner
 from harness.models.submission import Submission
+from harness.pipeline.warming_up import compiling_meanwhile
 from harness.readers.maps.sources import maps_in_folder
 from harness.support import resources
 from harness.support.digests import folder_digest
@@ -66,6 +68,7 @@ class Predictor:
         scratch: Path,
         label: str,
         questions: Questions,
+        will_be_scored: bool = False,
     ) -> Provenance:
         """Run the model on a folder of images, and return a record of how the maps were made.
 
@@ -78,12 +81,14 @@ class Predictor:
             label: What the progress bar calls the images.
             questions: What a model that reads questions is asked. If there are none, it gets an
                 empty question for each image.
+            will_be_scored: Whether to get the scorer ready during any wait for the model's image.
 
         Raises:
             RunError: If the model fails, or does not write a map for every image.
         """
         # This comes first, so that a host that cannot run the model downloads no assets.
-        image_id = self.runner.prepare(self.device)
+        with compiling_meanwhile() if will_be_scored else nullcontext():
+            image_id = self.runner.prepare(self.device)
         base = self.runner.base()
         assets = stage_assets(self.submission)
         files = find_images(images)

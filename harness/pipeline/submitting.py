@@ -146,6 +146,7 @@ def run_task(workspace: Workspace, predictor: Predictor, task: Task) -> Provenan
         workspace.scratch,
         task.part.label,
         questions_of(items),
+        will_be_scored=True,
     )
 
 
