@@ -9,12 +9,12 @@ from sqlalchemy import Connection
 from harness.core.choices import Device, Origin
 from harness.core.records import ModelVersion, RunBase, StoredPart, same_base
 from harness.models.submission import Submission
-from harness.pipeline.tasks import Task, reference_versions, version_of
+from harness.pipeline.tasks import Task, image_quota_key, reference_versions, version_of
 from harness.scoring.protocols import recorded_metrics
 from harness.store import entries, evaluations, predictions
 from harness.store.datasets import current_parts
 from harness.store.workspace import Workspace
-from harness.support.digests import digest, folder_digest
+from harness.support.digests import folder_digest
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Planner:
 
         # A team that changes its own image has changed its model, and uses its quota. A change to
         # our base image or our pinned packages costs the team nothing.
-        quota_key = model.version if submission.is_python else digest(model.version, base)
+        quota_key = model.version if submission.is_python else image_quota_key(model, base)
         return [
             replace(self._task(model, part, is_reusable), quota_key=quota_key) for part in parts
         ]

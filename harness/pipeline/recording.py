@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from harness.core.choices import PartName
 from harness.core.records import ModelVersion, Provenance
 from harness.pipeline.planning import Planner
-from harness.pipeline.tasks import Task
+from harness.pipeline.tasks import Task, image_quota_key
 from harness.store import entries, evaluations, predictions, teams
 from harness.store.datasets import has_part
 from harness.store.evaluations import Evaluation
@@ -48,6 +48,9 @@ class Recorder:
             _check_part_exists(db, task)
             if task.part.name is PartName.HELD_OUT:
                 quota = self.store.settings.daily_quota
+                # A run that began before its images were pulled was counted without their ids.
+                without_images = image_quota_key(task.model, {})
+                teams.rename_quota_use(db, task.model.name, without_images, task.quota_key)
                 teams.count_against_quota(db, task.model.name, task.quota_key, quota)
             # An older database does not know all the numbers that have been used.
             last_used = self.store.workspace.last_run_number()

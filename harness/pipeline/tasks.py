@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from harness.core.choices import Origin, Output, Reference
-from harness.core.records import MetricKey, ModelVersion, StoredPart
+from harness.core.records import MetricKey, ModelVersion, RunBase, StoredPart
 from harness.models.manifest import ModelCard
 from harness.models.submission import Submission
 from harness.store import evaluations
+from harness.support.digests import digest
 
 REFERENCE_TITLES = {
     Reference.CHANCE: "Chance (a uniform map)",
@@ -79,3 +80,8 @@ def reference_versions(part: StoredPart) -> list[ModelVersion]:
         for row, title in REFERENCE_TITLES.items()
         if possible.get(row, True)
     ]
+
+
+def image_quota_key(model: ModelVersion, base: RunBase) -> str:
+    """Return the quota's key for a model that brings its own images, whose ids are in `base`."""
+    return digest(model.version, base)

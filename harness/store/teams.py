@@ -90,6 +90,12 @@ def count_against_quota(db: Connection, model: str, version: str, daily_quota: i
     db.execute(insert(quota_uses).values(model=model, version=version, team=team, used_at=now()))
 
 
+def rename_quota_use(db: Connection, model: str, old_version: str, new_version: str) -> None:
+    """Let a use of the quota stand for another version, unless that has been counted itself."""
+    use = update(quota_uses).filter_by(model=model, version=old_version)
+    db.execute(use.values(version=new_version).prefix_with("OR IGNORE"))
+
+
 def quota_left(db: Connection, team: str, daily_quota: int) -> int:
     """Return how many new versions the team may have evaluated on held-out parts right now."""
     return max(daily_quota - len(_recent_use_times(db, team)), 0)

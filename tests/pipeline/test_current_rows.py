@@ -85,6 +85,20 @@ def test_a_rebuilt_image_is_a_new_version_for_the_nightly_and_the_quota(bench, e
     assert "postponed" in bench(*nightly).out
 
 
+def test_a_version_counts_once_although_its_image_came_later(bench, engine, rebuild, server):
+    (bench.home / "benchmark.toml").write_text("daily_quota = 1")
+    tag = f"{server[1].removeprefix('http://')}/lab:latest"
+    bench("register", write_image_model("container", tag), "--team", "Lab")
+    assert "failed (run 1)" in bench.error("submit", "mine")
+    try:
+        engine.api.tag(rebuild(48), tag)
+        bench("submit", "mine")
+        engine.api.tag(rebuild(0), tag)
+        assert "quota of 1" in bench.error("submit", "mine")
+    finally:
+        engine.images.remove(tag, noprune=True)
+
+
 def test_changed_pins_make_a_model_stale(bench, monkeypatch):
     submit = ("submit", "center", *PROCESS, "--dataset", "scenes")
     bench(*submit)
