@@ -177,7 +177,9 @@ def test_a_specification_finds_its_data_beside_it(square):
     encoding = {"x": {"field": "crop"}, "y": {"field": "tonnes", "aggregate": "sum"}}
     specification = {"data": {"url": "yield.csv"}, "mark": "bar", "encoding": encoding}
     Path("design/bars.vl.json").write_text(json.dumps(specification), "utf-8-sig")
-    lines = [line.split() for line in square("look", "design/bars.vl.json", *DARK).out.splitlines()]
+    output = square("look", "design/bars.vl.json", "square.png", *DARK).out
+    assert "fitted to 21 people" in " ".join(output.split())
+    lines = [line.split() for line in output.splitlines()]
     # The scale has 300 pixels for 40 tonnes, and the default spread gives an error of 14.1 pixels.
     assert ["Oats", "40", "300", "1.88", "5%"] in lines
     assert ["Rye", "20", "150", "1.88", "9%"] in lines

@@ -127,7 +127,13 @@ def _choose_images(
     metric: Metric,
 ) -> list[Fixations]:
     if choice.names:
-        return [image for name in choice.names for image in _named(images, name)][:MAX_ROWS]
+        named = [image for name in choice.names for image in _named(images, name)]
+        if len(named) > MAX_ROWS:
+            raise HarnessError(
+                f"These pictures have {len(named)} questions, and a gallery takes {MAX_ROWS} rows. "
+                f"Name fewer pictures, or single questions such as {named[0].image}."
+            )
+        return named
     if choice.worst:
         sign = 1 if metric.higher_is_better else -1
         order = {name: sign * score for name, score in scores[0].items()}

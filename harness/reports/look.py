@@ -31,9 +31,9 @@ def look_report(charts: Sequence[Attention], model: str) -> Report:
     """Return each chart's tables, and a record for each of its regions."""
 
     def tables() -> Iterator[Table]:
-        for attention in charts:
-            if attention.chart.bars:
-                yield _bars_table(attention, with_note=attention is charts[-1])
+        with_bars = [attention for attention in charts if attention.chart.bars]
+        for attention in with_bars:
+            yield _bars_table(attention, with_note=attention is with_bars[-1])
         yield _regions_table(charts, model)
 
     return Report(

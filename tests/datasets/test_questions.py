@@ -322,3 +322,9 @@ def test_a_question_is_the_same_however_a_program_saved_it(cli):
     files = ("--stimuli", "study/images", "--fixations", "study/fixations.csv", "--ppd", 8)
     (row,) = cli.rows("triangles", *files, "--landmarks", "bars.csv", "--resamples", 0)[:1]
     assert int(row["fixations"]) == 18
+
+
+def test_a_gallery_refuses_more_questions_than_it_has_rows(asked):
+    thirteen_pictures = ["--image", min(images_in(asked, "study", "held-out"))] * 13
+    message = asked.error("gallery", *QUESTIONS, "--part", "held-out", *thirteen_pictures)
+    assert "26 questions" in message
