@@ -14,7 +14,7 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -195,10 +195,20 @@ def reuse_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(option, value)
 
 
+def limit_blas_to_one_thread() -> None:
+    """Keep BLAS from starting a thread for each core under each of our own threads."""
+    with suppress(ImportError):  # A Python that the user has chosen may not have the package.
+        from threadpoolctl import threadpool_limits
+
+        threadpool_limits(1, user_api="blas")
+
+
 def main(input_folder: Path, output_folder: Path) -> None:
     """Write a map for every image, and leave a marker file if a torch model left its GPU unused."""
     reuse_freed_memory()
     model = load_model()
+    if getattr(model, "thread_safe", False):
+        limit_blas_to_one_thread()
     # The harness writes this file only for a model whose manifest says that it reads questions.
     if (input_folder / QUESTIONS_FILE).exists():
         answer_questions(model, input_folder, output_folder)

@@ -148,6 +148,21 @@ def test_a_model_gets_its_parameters_as_they_were_written(bench, runner):
 
 
 @every_runner
+@pytest.mark.parametrize("thread_safe", [False, True])
+def test_either_the_images_or_blas_get_the_cores(bench, runner, thread_safe):
+    predict = f"""
+        expected = 1 if {thread_safe} else len(os.sched_getaffinity(0))
+        assert [pool['num_threads'] for pool in threadpool_info()] == [expected]
+        return image[..., 0]
+    """
+    model = write_model("mine", predict, prelude="from threadpoolctl import threadpool_info")
+    with (model / "model.py").open("a") as code:
+        code.write(f"    thread_safe = {thread_safe}\n")
+    bench("submit", model, "--runner", runner, "--dataset", "scenes")
+    assert bench.ranked() == {"mine": {"scenes"}}
+
+
+@every_runner
 def test_a_model_gets_its_settings_and_its_run_is_recorded_and_reused(bench, runner, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")  # Dask sets this in its workers.
     predict = """

@@ -54,7 +54,8 @@ class Job:
             "SALIENCY_ASSETS": assets,
             "SALIENCY_PARAMETERS": json.dumps(self.parameters),
             "SALIENCY_CORES": cores,
-            # Dask sets these two to 1 in its workers, which would leave a model with one core.
+            # Dask sets these to 1 in its workers, which would leave a model with one core.
             "OMP_NUM_THREADS": cores,
             "MKL_NUM_THREADS": cores,
+            "OPENBLAS_NUM_THREADS": cores,
         }
