@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -21,6 +21,7 @@ SITE_PACKAGES = Path(sysconfig.get_path("purelib"))
 PREFIX = Path(sysconfig.get_path("data"))
 # Libraries' own tests are a third of their modules, and no model imports them.
 TESTS = re.compile("/tests/")
+COPYING_THREADS = 4
 
 
 def main(folder: Path, host_python: str) -> None:
@@ -52,7 +53,18 @@ def names_in(packages: Path) -> set[str]:
 
 def copy_tree(source: Path, target: Path) -> None:
     """Copy a folder's content into another folder, with its permissions."""
-    shutil.copytree(source, target, copy_function=shutil.copy, dirs_exist_ok=True)
+    files: dict[str, str] = {}
+    # This call only makes the folders, and lists the files that go into them.
+    shutil.copytree(source, target, copy_function=files.__setitem__, dirs_exist_ok=True)
+    with ThreadPoolExecutor(COPYING_THREADS) as pool:
+        list(pool.map(copy_file, files.keys(), files.values()))
+
+
+def copy_file(source: str, target: str) -> None:
+    """Copy a file in large pieces, which on fuse-overlayfs is quicker than `shutil.copy`."""
+    with Path(source).open("rb") as original, Path(target).open("wb") as copy:
+        shutil.copyfileobj(original, copy, 2**20)
+    shutil.copymode(source, target)
 
 
 def compile_copies(packages: Path) -> None:
