@@ -12,7 +12,7 @@ from harness.core.questions import made_for, spellings_of
 from harness.core.spelling import spelling_key
 from harness.readers.delimited import read_columns
 from harness.readers.fixation_data import FixationData
-from harness.readers.names import match_names
+from harness.readers.names import ImageNames
 from harness.readers.numbers import MAX_COORDINATE, read_numbers
 from harness.support.errors import HarnessError, some_of
 
@@ -29,7 +29,7 @@ def read_landmarks(path: Path, data: FixationData) -> list[Bar]:
     points = np.column_stack(read_numbers(columns, COORDINATES, below=MAX_COORDINATE))
     (units_per_px,) = read_numbers(columns, ["units_per_px"])
     (values,) = read_numbers(columns, ["value"])
-    image_of_name = match_names(columns.cells["image"], data.files)
+    image_of_name = ImageNames(data.files).match(columns.cells["image"])
     fixations_on = {fixations.image: fixations for fixations in data.images}
     bars: dict[tuple[str, str], Bar] = {}
     for row, written_image in enumerate(columns.cells["image"]):

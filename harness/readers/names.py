@@ -13,35 +13,45 @@ IMAGE_FIELD = "{image}"
 """The part of an `--image-pattern` that stands for the image's name."""
 
 
-def match_names(
-    written: Iterable[str], images: Collection[str], pattern: str | None = None
-) -> dict[str, str]:
-    """Return the image for each written name that matches exactly one.
+class ImageNames:
+    """The names of some images, indexed once by each way in which a file may spell them."""
 
-    A name matches whatever its folder, extension or letter case. Spreadsheets turn `001` into `1`,
-    so that matches too, unless another name has matched the image already. A `pattern` such as
-    `TD_{image}` says which part of a name is the image's, and `*` in it stands for any text.
-    """
-    known = set(images)
-    bare_names = {name: _bare_name(name, known) for name in written}
-    if pattern:
-        bare_names = {name: _image_part(bare, pattern) for name, bare in bare_names.items()}
-    matches: dict[str, str] = {}
+    def __init__(self, images: Iterable[str]) -> None:
+        self._known = set(images)
+        self._by_escaped = _grouped_by(spreadsheet_safe, self._known)
+        self._by_folded = _grouped_by(_fold_case_and_spaces, self._known)
+        self._by_number = _grouped_by(_as_whole_number, self._known)
 
-    def match_by(normalise: Callable[[str], str], available: set[str]) -> None:
-        images_by_spelling = defaultdict(list)
-        for image in available:
-            images_by_spelling[normalise(image)].append(image)
+    def match(self, written: Iterable[str], pattern: str | None = None) -> dict[str, str]:
+        """Return the image for each written name that matches exactly one.
+
+        A name matches whatever its folder, extension or letter case. Spreadsheets turn `001` into
+        `1`, so that matches too, unless another name has matched the image already. A `pattern`
+        such as `TD_{image}` says which part of a name is the image's, and `*` in it stands for any
+        text.
+        """
+        bare_names = {name: _bare_name(name, self._known) for name in written}
+        if pattern:
+            bare_names = {name: _image_part(bare, pattern) for name, bare in bare_names.items()}
+        matches = {}
+        for name, bare in bare_names.items():
+            if (image := self._spelt_like(bare)) is not None:
+                matches[name] = image
+        taken = set(matches.values())
         for name in bare_names.keys() - matches.keys():
-            candidates = images_by_spelling.get(normalise(bare_names[name]), [])
+            same_number = self._by_number.get(_as_whole_number(bare_names[name]), [])
+            candidates = [image for image in same_number if image not in taken]
             if len(candidates) == 1:
                 matches[name] = candidates[0]
+        return matches
 
-    match_by(str, known)
-    match_by(spreadsheet_safe, known)  # Our own exports write the name -a as '-a.
-    match_by(_fold_case_and_spaces, known)
-    match_by(_as_whole_number, known - set(matches.values()))
-    return matches
+    def _spelt_like(self, name: str) -> str | None:
+        if name in self._known:
+            return name
+        # Our own exports write the name -a as '-a.
+        escaped = self._by_escaped.get(spreadsheet_safe(name), [])
+        folded = self._by_folded.get(_fold_case_and_spaces(name), [])
+        return next((images[0] for images in (escaped, folded) if len(images) == 1), None)
 
 
 def check_pattern(pattern: str) -> None:
@@ -79,6 +89,13 @@ def check_folders_agree(image_of_name: Mapping[str, str]) -> None:
                 f"The table's {first_name} and {name} would be one image. If they differ, "
                 "name the files FOLDER_NAME.png; if not, take the folders out of the table."
             )
+
+
+def _grouped_by(spelling_of: Callable[[str], str], images: Iterable[str]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for image in images:
+        groups[spelling_of(image)].append(image)
+    return groups
 
 
 def _folder_and_file(name: str) -> tuple[str, str]:

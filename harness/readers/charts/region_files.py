@@ -10,7 +10,7 @@ from harness.core.fixations import Shape
 from harness.core.spelling import spelling_key
 from harness.readers.charts.chart import Chart, Mask
 from harness.readers.delimited import read_columns
-from harness.readers.names import match_names
+from harness.readers.names import ImageNames
 from harness.readers.numbers import MAX_COORDINATE, read_numbers
 from harness.support.errors import HarnessError, some_of
 
@@ -34,7 +34,7 @@ def with_regions_from(path: Path, charts: Sequence[Chart]) -> list[Chart]:
         raise HarnessError(
             f"{path} has {len(set(names)):,} regions, and the limit is {MAX_REGIONS}."
         )
-    chart_of = match_names(filter(None, images), [chart.name for chart in charts])
+    chart_of = ImageNames(chart.name for chart in charts).match(filter(None, images))
     if all(images) and not chart_of:
         raise HarnessError(f"{path} has regions only for {some_of(sorted(set(images)))}.")
 

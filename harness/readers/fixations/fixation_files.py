@@ -19,9 +19,10 @@ from harness.readers.fixations.fixation_rows import FixationRows, read_fixation_
 from harness.readers.fixations.overlaps import Overlaps
 from harness.readers.fixations.sample_runs import NO_IMAGE
 from harness.readers.mistakes import images_larger_than_shown, likely_mistake
-from harness.readers.names import check_folders_agree, check_pattern, match_names, pattern_advice
+from harness.readers.names import check_folders_agree, check_pattern, pattern_advice
 from harness.readers.screen import Screen
 from harness.readers.trackers import FILE_READERS, companions_among
+from harness.readers.trackers.study_images import StudyImages
 from harness.readers.trackers.tracker_format import ROLES, FileRequest, TrackerFormat
 from harness.support.digests import file_digest
 from harness.support.errors import HarnessError, some_of
@@ -102,7 +103,7 @@ def read_fixation_files(
     collector = _Collector(image_files, options, rotation, has_several_files=len(paths) > 1)
     for path in paths:
         file = read_fixation_rows(
-            FileRequest(path, options.columns, image_files),
+            FileRequest(path, options.columns, collector.images),
             account,
             with_answers=options.with_answers,
             trust_coordinates=options.trust_coordinates,
@@ -137,6 +138,7 @@ class _Collector:
         has_several_files: bool,
     ) -> None:
         self.image_files = image_files
+        self.images = StudyImages(image_files)
         self.options = options
         self.rotation = rotation
         # An image has a group of fixations for each file, and for each spelling of its name.
@@ -156,7 +158,7 @@ class _Collector:
         if not file.tracker.is_export:
             self.only_exports = False
         names = file.columns.cells["image"]
-        self.image_of_name |= match_names(set(names), self.image_files, self.options.image_pattern)
+        self.image_of_name |= self.images.names.match(set(names), self.options.image_pattern)
         if self.overlaps:
             images = [self.image_of_name.get(name, name) for name in names]
             is_repeat = self.overlaps.repeated_rows(file, images)

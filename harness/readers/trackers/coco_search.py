@@ -66,7 +66,7 @@ def _read(request: FileRequest) -> ParsedFile:
         for index, values in enumerate(zip(*cells.values(), strict=True), 1):
             row = dict(zip(cells, values, strict=True))
             rows.add(number, {"showing": str(number), "index": str(index), **row})
-    return _placed_on_screen(rows.parsed_file(on_screen=False), StudyImages(request))
+    return _placed_on_screen(rows.parsed_file(on_screen=False), request.images)
 
 
 def _placed_on_screen(parsed: ParsedFile, images: StudyImages) -> ParsedFile:

@@ -21,7 +21,6 @@ from harness.readers.trackers.messages import (
     marks_onset,
 )
 from harness.readers.trackers.parsed_rows import ParsedRows
-from harness.readers.trackers.study_images import StudyImages
 from harness.readers.trackers.tracker_format import (
     FILE_NAME,
     FOLDER_NAME,
@@ -90,7 +89,7 @@ class EventLog:
 
     def __init__(self, request: FileRequest) -> None:
         self.rows = ParsedRows(request.path)
-        self.images = StudyImages(request)
+        self.images = request.images
         self._path = request.path
         self._named_roles = request.user_headings.keys()
         self._headings = {
@@ -149,6 +148,7 @@ class EventLog:
         """
         showings = sorted(showings, key=lambda showing: showing.start_ms)
         starts = [showing.start_ms for showing in showings]
+        observer = file_name(self._path)
         for fixation in sorted(fixations, key=lambda fixation: fixation.start_ms):
             end_ms = fixation.start_ms + fixation.duration_ms
             first = max(bisect_right(starts, fixation.start_ms) - 1, 0)
@@ -164,7 +164,7 @@ class EventLog:
             showing = next(on_study_images, overlapping[0])
             start_ms = max(fixation.start_ms, showing.start_ms)
             row = {
-                "observer": file_name(self._path),
+                "observer": observer,
                 "image": showing.image,
                 "showing": str(showing.number),
                 "eye": fixation.eye,

@@ -1,14 +1,12 @@
 """Tells a file's reader which of the study's images a name stands for, and how large it is."""
 
 import re
-from collections import defaultdict
-from pathlib import PurePosixPath
+from collections.abc import Mapping
+from pathlib import Path
 
 from harness.core.choices import Rotation
-from harness.core.images import SUFFIXES, image_shape, normalised_name, without_image_suffix
-from harness.readers.delimited import heading_key
-from harness.readers.names import match_names
-from harness.readers.trackers.tracker_format import FileRequest
+from harness.core.images import SUFFIXES, image_shape
+from harness.readers.names import ImageNames
 
 Size = tuple[float, float]
 """A width and a height in pixels, in that order."""
@@ -18,25 +16,19 @@ _NAME_START = re.compile(r"^|(?<=[\s=:,;'\"(\[])(?=\S)")
 
 
 class StudyImages:
-    """The image files with which a file of fixations is read."""
+    """A study's image files. All its files of fixations share one, so no work is repeated."""
 
-    def __init__(self, request: FileRequest) -> None:
-        self._files = request.image_files
+    def __init__(self, files: Mapping[str, Path]) -> None:
+        """Take the image files by their names without extension."""
+        self.names = ImageNames(files)
+        self._files = files
         self._matches: dict[str, str | None] = {}
         self._sizes: dict[str, Size | None] = {}
-        # Comparing each name with every image would take minutes in a large study.
-        self._similar: dict[str, list[str]] = defaultdict(list)
-        for image in self._files:
-            self._similar[_rough_key(image)].append(image)
 
     def match(self, name: str) -> str | None:
         """Return the image that a written name stands for, or None if there is no such file."""
         if name not in self._matches:
-            path = PurePosixPath(normalised_name(name))
-            stem = without_image_suffix(path.name)
-            keys = set(map(_rough_key, (stem, path.name, f"{path.parent.name}_{stem}")))
-            similar = [image for key in keys for image in self._similar.get(key, [])]
-            self._matches[name] = match_names([name], similar).get(name)
+            self._matches[name] = self.names.match([name]).get(name)
         return self._matches[name]
 
     def size(self, image: str) -> Size | None:
@@ -66,8 +58,3 @@ class StudyImages:
         if not candidates:
             return None
         return next((name for name in candidates if self.match(name)), candidates[-1])
-
-
-def _rough_key(name: str) -> str:
-    """Return a key that is the same for all the spellings of a name that can match."""
-    return heading_key(name).lstrip("0")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from harness.core.choices import Units
 from harness.readers.delimited import Columns, heading_key
+from harness.readers.trackers.study_images import StudyImages
 
 DETAILS = ("observer", "bar", "trial", "answer", "correct")
 """The roles whose values are kept with each fixation."""
@@ -181,8 +182,7 @@ class FileRequest:
     path: Path
     user_headings: Mapping[str, str]
     """The user's `--columns`. A role that is given as `FILE_NAME` is filled in afterwards."""
-    image_files: Mapping[str, Path]
-    """The image files, by their names without extension."""
+    images: StudyImages
 
 
 @dataclass(frozen=True)
