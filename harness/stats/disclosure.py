@@ -4,8 +4,10 @@ Two published means over groups that differ by one image, for example, reveal th
 The same can happen with any linear combination of the published means.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Collection, Sequence
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import compress, islice
 
 import numpy as np
 
@@ -89,16 +91,32 @@ def _can_isolate_few_pictures(basis: Floats, cells: Sequence[set[str]]) -> bool:
     cells that have so few pictures, those with the fewest cells first.
     """
     non_zero_columns = np.flatnonzero(np.abs(basis).sum(axis=0) > TOLERANCE).tolist()
-    candidates = deque([column] for column in non_zero_columns)
-    for _ in range(MAX_SEARCH_STEPS):
-        if not candidates:
-            return False
-        chosen = candidates.popleft()
-        # A unit vector keeps its whole length on these cells only if it is 0 on all others.
-        if np.linalg.norm(basis[:, chosen], 2) > 1 - TOLERANCE:
+    candidates = [[column] for column in non_zero_columns]
+    steps_left = MAX_SEARCH_STEPS
+    while candidates:
+        steps_left -= len(candidates)
+        if steps_left <= 0 or _isolates_any(basis, candidates):
             return True
+        larger = _with_one_more_cell(candidates, non_zero_columns, cells)
+        candidates = list(islice(larger, steps_left))
+    return False
+
+
+def _isolates_any(basis: Floats, candidates: list[list[int]]) -> bool:
+    """Return whether a vector in the span of `basis` is 0 outside one of these sets of columns."""
+    # The spectral norm is at most the Frobenius norm, which rules out most sets at little cost.
+    frobenius_norms = np.sqrt(np.square(basis).sum(axis=0)[candidates].sum(axis=1))
+    possible = compress(candidates, frobenius_norms > 1 - 2 * TOLERANCE)
+    # A unit vector keeps its whole length on these cells only if it is 0 on all others.
+    return any(np.linalg.norm(basis[:, chosen], 2) > 1 - TOLERANCE for chosen in possible)
+
+
+def _with_one_more_cell(
+    candidates: list[list[int]], columns: list[int], cells: Sequence[set[str]]
+) -> Iterator[list[int]]:
+    """Yield each candidate with each later one of `columns` that leaves it with few pictures."""
+    for chosen in candidates:
         pictures = set[str]().union(*(cells[column] for column in chosen))
-        for column in non_zero_columns:
-            if column > chosen[-1] and len(pictures | cells[column]) < FEWEST_IMAGES:
-                candidates.append([*chosen, column])
-    return True
+        for column in columns[bisect_right(columns, chosen[-1]) :]:
+            if len(pictures | cells[column]) < FEWEST_IMAGES:
+                yield [*chosen, column]
