@@ -13,6 +13,8 @@ LEFT, RIGHT = 1, 2
 MIN_PAIRS_TO_JUDGE = 5
 MAX_DISTANCE_SHARE = 0.75
 """Two eyes that look at one place are closer than this share of the fixations' spread."""
+PAIRING_BLOCK_ROWS = 128
+"""A long showing is paired in blocks, each of which is compared only with the rows of its time."""
 _EYE_OF_NAME = {"l": LEFT, "left": LEFT, "r": RIGHT, "right": RIGHT}
 
 
@@ -41,14 +43,26 @@ def pair_eyes(showings: Labels, eyes: Labels, start: Floats, end: Floats) -> NDA
     for rows in binocular_showings(showings, eyes):
         left, right = rows[eyes[rows] == LEFT], rows[eyes[rows] == RIGHT]
         leading, other = (left, right) if len(left) >= len(right) else (right, left)
-        for row in other:
-            overlaps = np.minimum(end[leading], end[row]) - np.maximum(start[leading], start[row])
-            overlaps = np.nan_to_num(overlaps, nan=-1)
-            best = overlaps.argmax()
-            shorter = min(end[row] - start[row], end[leading[best]] - start[leading[best]])
-            if overlaps[best] >= shorter / 2:
-                leader[row] = leading[best]
+        for first in range(0, len(other), PAIRING_BLOCK_ROWS):
+            block = other[first : first + PAIRING_BLOCK_ROWS]
+            leader[block] = _partners(block, leading, start, end)
     return leader
+
+
+def _partners(
+    rows: NDArray[np.intp], leading: NDArray[np.intp], start: Floats, end: Floats
+) -> NDArray[np.intp]:
+    """Return for each of `rows` the leading row that it joins, or itself if there is none."""
+    # Unlike min and max, these pass over unknown times.
+    earliest, latest = np.fmin.reduce(start[rows]), np.fmax.reduce(end[rows])
+    near = leading[(start[leading] <= latest) & (end[leading] >= earliest)]
+    if not len(near):
+        return rows
+    overlaps = np.minimum.outer(end[rows], end[near]) - np.maximum.outer(start[rows], start[near])
+    overlaps[np.isnan(overlaps)] = -1
+    best = near[overlaps.argmax(axis=1)]
+    shorter = np.minimum(end[rows] - start[rows], end[best] - start[best])
+    return np.where(overlaps.max(axis=1) >= shorter / 2, best, rows)
 
 
 def pairs_disagree(x: Floats, y: Floats, leader: NDArray[np.intp]) -> bool:
