@@ -20,6 +20,9 @@ where they are unknown. `condition` and `question` are text, and empty where the
 They serve to choose fixations. No score depends on them, unless a set is scored by question.
 """
 
+TASK_DETAILS = ("condition", "question")
+"""The details whose texts may be long. In an array of objects, equal texts share one string."""
+
 
 class Question(NamedTuple):
     """A question that viewers were to answer from a picture."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from harness.core.arrays import Floats
 from harness.core.choices import Rotation
-from harness.core.fixations import Fixations, Shape, on_image
+from harness.core.fixations import TASK_DETAILS, Fixations, Shape, on_image
 from harness.core.images import image_shape
 from harness.readers.account import RowAccount
 from harness.support.errors import HarnessError, some_of
@@ -184,8 +184,8 @@ def _details_of(viewings: Sequence[Viewing]) -> dict[str, NDArray[Any]]:
                 for values, count in zip(times, counts, strict=True)
             ]
             details[name] = np.hstack(filled).astype(float)
-    for name in ("condition", "question"):
+    for name in TASK_DETAILS:
         texts = [getattr(viewing, name) for viewing in viewings]
         if any(texts):
-            details[name] = np.repeat(texts, counts)
+            details[name] = np.repeat(np.array(texts, object), counts)
     return details

@@ -128,6 +128,6 @@ def _items_by_question(images: list[Fixations], questions_file: Path) -> list[Fi
             raise HarnessError(f"The fixations on {image.image} have no question. {_EXPORT_ADVICE}")
         written, positions = np.unique(image.details["question"], return_inverse=True)
         asked = [original.get(text, text) for text in written.tolist()]
-        details = image.details | {"question": np.array(asked)[positions]}
+        details = image.details | {"question": np.array(asked, object)[positions]}
         restored.append(replace(image, details=details))
     return split_by_question(restored)

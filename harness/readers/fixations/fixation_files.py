@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.choices import Rotation, Units
-from harness.core.fixations import Fixations, on_image
+from harness.core.fixations import TASK_DETAILS, Fixations, on_image
 from harness.core.images import find_images, image_shape, is_clutter
 from harness.readers.account import RowAccount
 from harness.readers.fixation_data import NO_COORDINATES, FixationData, assemble
@@ -213,7 +213,10 @@ class _Collector:
         if file.tracker.is_export or system.on_screen or system.units is Units.FRACTIONS:
             self.placement_known = True
         x, y = system.to_image_pixels(file, rows, shape)
-        details = {role: np.array(values[rows].tolist()) for role, values in file.details.items()}
+        details = {role: values[rows] for role, values in file.details.items()}
+        for role in details.keys() - TASK_DETAILS:
+            # The other texts are stored in arrays of fixed width, which cannot hold objects.
+            details[role] = np.array(details[role].tolist())
         category = self._category(image, file, rows)
         groups.append(Fixations(image, shape, x, y, details=details, category=category))
         showings = len(np.unique(file.showings[rows][on_image(x, y, shape)]))

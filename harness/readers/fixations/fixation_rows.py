@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.arrays import Floats
+from harness.core.fixations import TASK_DETAILS
 from harness.readers.account import RowAccount
 from harness.readers.delimited import Columns
 from harness.readers.fixations.eyes import (
@@ -208,7 +209,7 @@ def _check_filled_in(columns: Columns, has_position: NDArray[np.bool_]) -> None:
 
 def _read_details(columns: Columns, with_answers: bool) -> dict[str, NDArray[Any]]:
     details: dict[str, NDArray[Any]] = {}
-    for role in (*DETAILS, "condition", "question"):
+    for role in (*DETAILS, *TASK_DETAILS):
         cells = columns.cells.get(role, [])
         if not any(cells):
             continue

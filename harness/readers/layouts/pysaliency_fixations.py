@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.arrays import Floats
+from harness.core.fixations import TASK_DETAILS
 
 # The median fixation, and the median time from one onset to the next, lie in this range.
 TYPICAL_MS = (50, 5000)
+HISTORY_BLOCK_ROWS = 2**15
 
 Attributes = dict[str, NDArray[Any]]
 """A value for each fixation, under a key of `ATTRIBUTE_NAMES`."""
@@ -85,13 +87,24 @@ def _single_fixations(file: Any) -> FixationArrays:
 def _steps(file: Any, attributes: Attributes) -> NDArray[Any] | None:
     """Return how many fixations came before each single one, or None if the order is unknown."""
     if "x_hist" in file:
-        # Each fixation has a row with the earlier ones, which is padded with NaN.
-        steps: NDArray[Any] = np.isfinite(file["x_hist"][()]).sum(axis=1)
+        steps = _history_lengths(file["x_hist"])
         if steps.any():
             return steps
     if "t" in attributes and _counts_fixations(attributes["t"]):
         return attributes["t"].astype(int)
     return None
+
+
+def _history_lengths(histories: Any) -> NDArray[np.int64]:
+    """Return how many earlier fixations each row lists, without holding all rows at once.
+
+    Every row is padded with NaN to the longest, so these rows are most of the file.
+    """
+    lengths = np.zeros(len(histories), np.int64)
+    for first in range(0, len(histories), HISTORY_BLOCK_ROWS):
+        block = slice(first, first + HISTORY_BLOCK_ROWS)
+        lengths[block] = np.isfinite(histories[block]).sum(axis=1)
+    return lengths
 
 
 def _counts_fixations(times: NDArray[Any]) -> bool:
@@ -131,7 +144,7 @@ def _details(attributes: Attributes, steps: NDArray[Any] | None) -> dict[str, ND
         durations = attributes["duration"].astype(float)
         if scale := _milliseconds_per_unit(durations):
             details["duration_ms"] = durations * scale
-    for name in ("condition", "question"):
+    for name in TASK_DETAILS:
         if name in attributes:
             details[name] = _labels(attributes[name])
     return details
