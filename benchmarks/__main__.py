@@ -10,6 +10,7 @@ from benchmarks import (
     commands,
     densities,
     gpu,
+    growth,
     looking,
     models,
     scale,
@@ -42,6 +43,7 @@ GROUPS = {
     "import": scale.many_fixations,
     "results": scale.many_results,
     "site": scale.many_sets,
+    "growth": growth.tenfold_inputs,
 }
 DEFAULT_DATA_FOLDER = Path(__file__).resolve().parents[2] / "shared" / "data"
 
