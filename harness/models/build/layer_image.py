@@ -49,6 +49,9 @@ def build_layer(client: docker.DockerClient, parent: str, layer: Layer, tag: str
         with step(f"Downloading wheels for the {layer.name} layer (once)"):
             pins = install_layer(uv, layer, below)
         unpacked.mkdir(exist_ok=True)
+        # Half of the files in torch's layer would be C++ headers, and the image has no compiler.
+        for headers in unpacked.glob("lib*/python*/site-packages/torch/include"):
+            shutil.rmtree(headers)
         shutil.copy(resources.DOCKER / INSTALLER, unpacked)
         # Models run as another user, and some packages hold programs, which must stay executable.
         subprocess.run(["chmod", "-R", "u=rwX,go=rX", unpacked], check=True)
