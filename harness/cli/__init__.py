@@ -5,7 +5,6 @@ those packages inside its function, so that `--help` stays quick.
 """
 
 import os
-import signal
 import sys
 from io import TextIOWrapper
 from pathlib import Path
@@ -25,7 +24,7 @@ from harness.cli import (
 )
 from harness.support.errors import HarnessError
 from harness.support.escaping import printable
-from harness.support.interrupts import STOP_SIGNALS
+from harness.support.interrupts import handle_interrupts, was_interrupted
 from harness.support.version import __version__
 
 INTERRUPTED_EXIT_CODE = 130
@@ -67,17 +66,21 @@ def main() -> None:
     """Run the command line. A user's mistake ends it with one message, and no traceback."""
     _prepare_process()
     try:
-        app(prog_name="harness")
+        _run_command()
     except HarnessError as error:
         _fail(str(error))
     except OSError as error:
         reason = error.strerror or error
         _fail(f"{reason}: {error.filename}." if error.filename else f"{reason}.")
-    except SystemExit as system_exit:
-        if system_exit.code == INTERRUPTED_EXIT_CODE:
+
+
+def _run_command() -> None:
+    try:
+        app(prog_name="harness")
+    finally:
+        if was_interrupted():
             # The clean-up is done by now, and a normal exit would wait for the scoring threads.
             os._exit(INTERRUPTED_EXIT_CODE)
-        raise
 
 
 def _prepare_process() -> None:
@@ -86,10 +89,7 @@ def _prepare_process() -> None:
         os.environ.setdefault(name, "1")
     # Tables hold arrows and people's names, which the locale's encoding may not have.
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
-    # A stop by systemd or by a closed terminal gets the same clean-up as Ctrl-C.
-    for signal_number in STOP_SIGNALS:
-        if signal.getsignal(signal_number) is signal.SIG_DFL:
-            signal.signal(signal_number, signal.default_int_handler)
+    handle_interrupts()
 
 
 def _fail(message: str) -> NoReturn:

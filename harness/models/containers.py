@@ -56,7 +56,8 @@ def running_container(
             container.start()
             yield container
         finally:
-            remove_container(client, name)
+            with deferring_interrupt():
+                remove_container(client, name)
 
 
 def set_deadline(container: Container, seconds: float) -> None:

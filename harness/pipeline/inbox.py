@@ -25,6 +25,7 @@ from harness.store.workspace import Workspace
 from harness.store.writing import Store
 from harness.support.errors import HarnessError
 from harness.support.files import write_privately
+from harness.support.interrupts import raise_if_interrupted
 
 UPLOAD_PAUSE_S = 3600
 """How long an incomplete zip must have been left alone before its upload counts as broken off."""
@@ -89,6 +90,7 @@ def reporting_failure(what: str, outcome: Outcome) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        raise_if_interrupted()
         outcome.failures.append((what, str(error) or repr(error)))
 
 
@@ -128,6 +130,7 @@ def _take(store: Store, path: Path, outcome: Outcome) -> None:
             submission = register_zip(store, file, entry.team, unattended=True)
         entry.model, entry.copy_name = submission.name, submission.folder.name
     except HarnessError as error:
+        raise_if_interrupted()
         is_recent = time.time() - path.lstat().st_ctime < UPLOAD_PAUSE_S
         if isinstance(error, IncompleteZipError) and is_recent:
             outcome.inbox.append(("incomplete", str(entry), "It may still be being uploaded."))

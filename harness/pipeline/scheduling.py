@@ -20,6 +20,7 @@ from harness.store.standings import Ranks
 from harness.store.teams import QuotaError
 from harness.store.workspace import Workspace
 from harness.support.errors import HarnessError
+from harness.support.interrupts import raise_if_interrupted
 
 
 @dataclass
@@ -106,6 +107,7 @@ class Scheduler:
             self.outcome.postponed.append((str(task), str(error)))
             self._close(task)
         except Exception as error:  # One model's failure must not stop the others.
+            raise_if_interrupted()
             self.recorder.fail(task, error)
             self.outcome.failures.append((str(task), str(error) or repr(error)))
             self._failed_models.add(task.model.name)

@@ -7,6 +7,7 @@ import signal
 import socket
 import sqlite3
 import subprocess
+import sys
 import threading
 import time
 from contextlib import closing, suppress
@@ -47,7 +48,7 @@ def interrupt(cli, arguments, stage, how):
     assert seen, f"it never reached {stage}"
     process.send_signal(how)
     _, rest = process.communicate(timeout=60)
-    assert process.returncode == (130 if how is signal.SIGINT else -how)
+    assert process.returncode == (130 if how is signal.SIGINT else -how), rest
     assert "Traceback" not in rest
 
 
@@ -96,6 +97,36 @@ def test_an_interrupted_import_leaves_no_data_set(bench, how):
     assert [row["version"] for row in bench.rows(*add)] == ["1", "1"]
     assert len(list(bench.home.glob("stimuli/*"))) == 6
     assert list(bench.home.glob("private/scratch/*")) == []
+
+
+INTERRUPTED_IN_A_LIBRARY = """
+import signal, time, weakref
+from harness import cli
+from harness.models.runners.process import ProcessRunner
+
+def dropped(runner, job):
+    weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)
+    time.sleep(600)
+
+def replaced(runner, job):
+    try:
+        signal.raise_signal(signal.SIGTERM)
+    finally:
+        raise RuntimeError("The clean-up has failed.")
+
+ProcessRunner.run = %s
+cli.main()
+"""
+
+
+@pytest.mark.parametrize("fate", ["dropped", "replaced"])
+def test_an_interrupt_that_a_library_loses_still_ends_the_nightly(bench, fate):
+    nightly = ("nightly", "--model", "center", *PROCESS, "--home", bench.home)
+    command = [sys.executable, "-c", INTERRUPTED_IN_A_LIBRARY % fate, *nightly]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert result.returncode == 130
+    assert "Traceback" not in result.stderr
+    assert [run["state"] for run in bench.rows("runs")] == ["interrupted"]
 
 
 def test_ctrl_c_does_not_wait_for_a_transaction_that_it_cut_off(bench):
