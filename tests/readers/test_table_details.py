@@ -14,6 +14,7 @@ from harness.readers.fixations.fixation_files import (
 )
 from harness.readers.screen import parse_screen
 from harness.support.errors import HarnessError
+from tests.readers.parsed_files import read_files
 
 SCREEN = parse_screen("800x600", None, None, None)
 
@@ -262,3 +263,22 @@ def test_a_pattern_finds_the_image_in_a_longer_name(read):
 def test_a_damaged_file_is_named_as_such(read, content, message):
     with pytest.raises(HarnessError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(("image", "question"), [("CAT.png", "How many?"), ("cat", "how\xa0many?")])
+def test_another_spelling_is_not_another_showing(tmp_path, image, question):
+    table = (
+        "image,question,eye,x,y,onset_ms,duration_ms\n"
+        "cat,How many?,L,100,200,0,200\n"
+        f"{image},{question},R,100,200,0,200\n"
+        f"{image},{question},L,500,100,300,200\n"
+    )
+    (cat,) = read_files(tmp_path, {"all.csv": table}).images
+    assert sorted(zip(cat.details["index"], cat.x, strict=True)) == [(1, 100), (2, 500)]
+
+
+def test_another_spelling_of_a_question_does_not_hide_a_repeated_export(tmp_path):
+    table = "image,observer,question,x,y,duration_ms\ncat,a,{0},100,200,90\ncat,a,{0},500,100,80\n"
+    files = {"old.csv": table.format("What's up?"), "new.csv": table.format("What\u2019s up?")}
+    (cat,) = read_files(tmp_path, files).images
+    assert cat.x.tolist() == [100, 500]

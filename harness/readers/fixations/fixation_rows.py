@@ -90,7 +90,7 @@ def read_fixation_rows(
     x, y = read_numbers(columns, ("x", "y"), below=MAX_COORDINATE)
     if not tracker.is_export:
         _check_filled_in(columns, has_position=np.isfinite(x) & np.isfinite(y))
-    showings = named_showings(columns)
+    showings = named_showings(columns, request.images.names)
     if not (tracker.has_own_axes or "fixation" in columns.cells or trust_coordinates):
         refuse_gaze_rows(columns, x, y, showings, user_headings.get("x", ""))
 

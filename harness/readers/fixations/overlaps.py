@@ -1,10 +1,12 @@
 """Finds the fixations that an earlier file has listed already, as overlapping exports do."""
 
 from collections.abc import Hashable
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.core.spelling import spelling_key
 from harness.readers.fixations.fixation_rows import FixationRows
 from harness.readers.fixations.showings import rows_by_label
 
@@ -28,11 +30,13 @@ class Overlaps:
         times = file.details.get("duration_ms", file.details.get("onset_ms"))
         if times is None and not file.names_observers and not file.tracker.is_export:
             return is_repeat
-        roles = ["recording", "trial", "bar", "condition", "question"]
+        roles = ["recording", "trial", "bar", "condition"]
         if file.names_observers:
             roles.append("observer")
         parts: list[list[Hashable]] = [list(images), file.x.tolist(), file.y.tolist()]
         parts += [list(file.columns.cells[role]) for role in roles if role in file.columns.cells]
+        if questions := file.columns.cells.get("question"):
+            parts.append(list(map(cache(spelling_key), questions)))
         if times is not None:
             parts.append(np.nan_to_num(times).tolist())
         keys = list(map(hash, zip(*parts, strict=True)))

@@ -1,13 +1,15 @@
 """Finds the showing that each fixation of a table belongs to, and its place in that showing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.arrays import Floats
+from harness.core.spelling import spelling_key
 from harness.readers.delimited import Columns
 from harness.readers.fixations.times import OptionalColumns, Times
+from harness.readers.names import ImageNames
 
 Labels = NDArray[np.intp]
 """A number for each row, which is the same for the rows of one group."""
@@ -19,13 +21,24 @@ MAX_FIRST_ONSET_MS = 2000
 """A showing's first fixation seldom begins later than this after the image appears."""
 
 
-def labels_of(columns: Columns, roles: Sequence[str]) -> Labels:
-    """Return labels for the groups of rows that agree in those of `roles` that the file has."""
-    present = [columns.cells[role] for role in roles if role in columns.cells]
+def labels_of(
+    columns: Columns,
+    roles: Sequence[str],
+    meanings: Mapping[str, Callable[[str], str]] | None = None,
+) -> Labels:
+    """Return labels for the groups of rows that agree in those of `roles` that the file has.
+
+    If `meanings` has a function for a role, cells agree when it gives the same for them.
+    """
     labels = np.zeros(len(columns.lines), np.intp)
-    for cells in present:
-        number_of = {cell: number for number, cell in enumerate(dict.fromkeys(cells))}
-        if len(number_of) > 1:
+    for role in roles:
+        cells = columns.cells.get(role, [])
+        meaning_of = (meanings or {}).get(role, str)
+        numbers: dict[str, int] = {}
+        number_of = {}
+        for cell in dict.fromkeys(cells):
+            number_of[cell] = numbers.setdefault(meaning_of(cell), len(numbers))
+        if len(numbers) > 1:
             labels = labels_combined(labels, np.fromiter(map(number_of.get, cells), np.intp))
     return labels
 
@@ -37,12 +50,20 @@ def rows_by_label(labels: Labels) -> Iterator[NDArray[np.intp]]:
         yield from np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
 
 
-def named_showings(columns: Columns) -> Labels:
-    """Return the showings as far as the file's columns tell them apart."""
+def named_showings(columns: Columns, images: ImageNames) -> Labels:
+    """Return the showings as far as the file's columns tell them apart.
+
+    Another spelling of an image's name or of a question does not make another showing.
+    """
     roles = ["observer", "recording", "image", "showing", "trial", "period"]
     if columns.cells.keys().isdisjoint({"showing", "trial"}):
         roles += ["condition", "question", "bar"]
-    return labels_of(columns, roles)
+    matches = images.match(set(columns.cells["image"]))
+
+    def image_of(name: str) -> str:
+        return matches.get(name, name)
+
+    return labels_of(columns, roles, {"image": image_of, "question": spelling_key})
 
 
 def written_index(
