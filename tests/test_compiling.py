@@ -49,7 +49,7 @@ def test_after_precompiling_a_first_submission_compiles_nothing(tmp_path):
 WAITING = """
 import os, time
 from pathlib import Path
-from harness.pipeline.warming_up import compiling_meanwhile
+from harness.pipeline.background_compiling import compiling_meanwhile
 
 def compiled():
     return list(Path(os.environ["NUMBA_CACHE_DIR"]).rglob("*.nbc"))

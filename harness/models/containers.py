@@ -41,7 +41,8 @@ def running_container(
     with lease(resources.cache("containers")) as lease_folder, _cleanup_if_killed():
         name = container_name(lease_folder)
         try:
-            # Docker completes a request that was cut off, so the removal could come too early.
+            # Docker creates the container even if Ctrl-C cuts the request off. The removal below
+            # could then arrive first, and find nothing to remove.
             with deferring_interrupt():
                 container = client.containers.create(
                     image,

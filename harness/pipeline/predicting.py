@@ -19,7 +19,7 @@ from harness.models.runners.devices import choose_device
 from harness.models.runners.job import Job, RunError
 from harness.models.runners.resident import ResidentRunner
 from harness.models.submission import Submission
-from harness.pipeline.warming_up import compiling_meanwhile
+from harness.pipeline.background_compiling import compiling_meanwhile
 from harness.readers.maps.sources import maps_in_folder
 from harness.support import resources
 from harness.support.digests import folder_digest

@@ -4,7 +4,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-PATIENCE_S = 3
+from harness.support.interrupts import was_interrupted
+
+START_AFTER_S = 3
 """A wait this long means that something is being downloaded or built."""
 
 
@@ -18,7 +20,7 @@ def compiling_meanwhile() -> Iterator[None]:
     block_ended = threading.Event()
 
     def compile_until_the_end() -> None:
-        if block_ended.wait(PATIENCE_S):
+        if block_ended.wait(START_AFTER_S):
             return
         from harness.pipeline.compiling_steps import compiling_steps  # numba is slow to import.
 
@@ -28,13 +30,9 @@ def compiling_meanwhile() -> Iterator[None]:
 
     thread = threading.Thread(target=compile_until_the_end, daemon=True)
     thread.start()
-    is_interrupted = False
     try:
         yield
-    except KeyboardInterrupt:
-        is_interrupted = True
-        raise
     finally:
         block_ended.set()
-        if not is_interrupted:
+        if not was_interrupted():
             thread.join()
